@@ -1,0 +1,1 @@
+"""Rubric rewards that count precision as well as recall."""

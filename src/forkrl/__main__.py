@@ -1,0 +1,3 @@
+from forkrl.cli import main
+
+main()

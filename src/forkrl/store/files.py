@@ -1,0 +1,65 @@
+"""Writes that a kill or a full disk cannot leave half done."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from forkrl.errors import ForkrlError
+from forkrl.store.schemas import FORMAT_KEY, FORMAT_VERSION, SCHEMAS
+
+Row = dict[str, Any]
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a path to write to, which replaces `path` once it is whole and on disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        yield partial
+        with partial.open("rb") as written:
+            os.fsync(written.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, value: object) -> None:
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+
+def table_path(folder: Path, table: str) -> Path:
+    return folder / f"{table}.parquet"
+
+
+def write_tables(folder: Path, tables: Mapping[str, Sequence[Row]]) -> None:
+    """Write all the tables before any takes its place, so that a failed write changes none of them."""
+    with ExitStack() as stack:
+        for table, rows in tables.items():
+            partial = stack.enter_context(atomic(table_path(folder, table)))
+            pq.write_table(pa.Table.from_pylist(rows, SCHEMAS[table]), partial, compression="zstd")
+
+
+def read_rows(folder: Path, table: str) -> list[Row]:
+    path = table_path(folder, table)
+    stored = pq.read_table(path, partitioning=None)
+    check_format(path, int((stored.schema.metadata or {}).get(FORMAT_KEY, FORMAT_VERSION)))
+    rows: list[Row] = stored.to_pylist()
+    return rows
+
+
+def check_format(path: Path, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise ForkrlError(f"{path} has format {version}, from a newer forkrl: upgrade forkrl to read it")
