@@ -1,0 +1,1 @@
+"""From stored grades to means, intervals and differences."""

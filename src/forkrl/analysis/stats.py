@@ -1,0 +1,97 @@
+"""95% percentile bootstrap intervals. Each row of the input is one thing to resample, usually a prompt."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+DRAWS = 10_000
+_BLOCK_CELLS = 4_000_000
+
+Array = NDArray[np.float64]
+
+
+class Interval(NamedTuple):
+    """`value` is None where it is undefined, and the bounds also where only one row has data."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+
+
+@lru_cache(maxsize=4)
+def _times_drawn(n: int, first: int, last: int, seed: int) -> Array:
+    """How often each of `n` rows is picked in each draw.
+
+    The generator is SplitMix32, which needs no state. That lets `sql/summary.sql` make the very same draws.
+    """
+    x = np.arange(first * n + 1, last * n + 1).astype(np.uint32) * np.uint32(0x9E3779B9)
+    x += np.uint32(seed * 0x632BE5AB % 2**32)
+    x = (x ^ (x >> 16)) * np.uint32(0x85EBCA6B)
+    x = (x ^ (x >> 13)) * np.uint32(0xC2B2AE35)
+    picks = ((x ^ (x >> 16)).astype(np.int64) * n >> 32).reshape(-1, n)
+    picks += np.arange(last - first)[:, None] * n
+    return np.bincount(picks.ravel(), minlength=picks.size).reshape(-1, n).astype(np.float64)
+
+
+def bootstrap(columns: Sequence[ArrayLike], statistic: Callable[..., Array], *, seed: int = 0) -> Interval:
+    """The interval of a statistic of the columns' sums. Draws in which it is undefined are left out."""
+    data = np.array(columns, dtype=np.float64)
+    if not np.isfinite(data).all():
+        raise ValueError("only finite numbers can be resampled: leave failed grades out")
+    n = data.shape[1]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        value = float(statistic(*data.sum(axis=1)))
+        if not np.isfinite(value):
+            return Interval()
+        if n < 2:
+            return Interval(value)
+        block = max(1, _BLOCK_CELLS // n)
+        sums = [data @ _times_drawn(n, at, min(at + block, DRAWS), seed).T for at in range(0, DRAWS, block)]
+        draws = statistic(*np.concatenate(sums, axis=1))
+    low, high = np.quantile(draws[np.isfinite(draws)], [0.025, 0.975])
+    return Interval(value, float(low), float(high))
+
+
+def _unless_lone(interval: Interval, *counts: ArrayLike) -> Interval:
+    """Every draw of a single row gives the same value, which would pass for certainty."""
+    return interval if min(map(np.count_nonzero, counts)) > 1 else Interval(interval.value)
+
+
+def ratio_interval(totals: ArrayLike, counts: ArrayLike, *, seed: int = 0) -> Interval:
+    """The mean of values that come in clusters, such as a prompt's responses: Σ totals / Σ counts."""
+    return _unless_lone(bootstrap([totals, counts], np.divide, seed=seed), counts)
+
+
+def mean_interval(values: ArrayLike, *, seed: int = 0) -> Interval:
+    return ratio_interval(values, np.ones(np.shape(values)), seed=seed)
+
+
+def ratio_difference(
+    totals: ArrayLike, counts: ArrayLike, other_totals: ArrayLike, other_counts: ArrayLike, *, seed: int = 0
+) -> Interval:
+    """One clustered mean less another, with both sides of a row drawn together."""
+    interval = bootstrap(
+        [totals, counts, other_totals, other_counts], lambda a, n, b, m: a / n - b / m, seed=seed
+    )
+    return _unless_lone(interval, counts, other_counts)
+
+
+def paired_difference(values: ArrayLike, others: ArrayLike, *, seed: int = 0) -> Interval:
+    return mean_interval(np.subtract(values, others, dtype=np.float64), seed=seed)
+
+
+def pearson(n: Array, x: Array, y: Array, xx: Array, yy: Array, xy: Array) -> Array:
+    """Pearson's r from sums. It is undefined where either side is constant, up to rounding."""
+    spread_x, spread_y = n * xx - x * x, n * yy - y * y
+    varies = (spread_x > 1e-12 * n * xx) & (spread_y > 1e-12 * n * yy)
+    return np.where(varies, np.clip((n * xy - x * y) / np.sqrt(spread_x * spread_y), -1, 1), np.nan)
+
+
+def correlation_interval(clusters: Iterable[Sequence[tuple[float, float]]], *, seed: int = 0) -> Interval:
+    """Pearson's r over all pairs, resampling whole clusters of them."""
+    pairs = (np.array(cluster, dtype=np.float64).reshape(-1, 2).T for cluster in clusters)
+    sums = np.array([(len(x), x.sum(), y.sum(), x @ x, y @ y, x @ y) for x, y in pairs]).reshape(-1, 6)
+    return _unless_lone(bootstrap(list(sums.T), pearson, seed=seed), sums[:, 0])
