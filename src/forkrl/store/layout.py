@@ -24,6 +24,11 @@ class Layout:
         return self.root / "spending"
 
     @property
+    def usage(self) -> Path:
+        """A folder for each job's requests. They were paid for, so no rerun replaces them."""
+        return self.root / "usage"
+
+    @property
     def models(self) -> Path:
         """The revision that each model name stood for when it was downloaded."""
         return self.root / "models"
