@@ -6,9 +6,9 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from forkrl import scoring
+from forkrl import limits, scoring
 from forkrl.grading.base import Ability, Grader
-from forkrl.grading.verdicts import Grade, Response
+from forkrl.grading.verdicts import Grade, Method, Response
 from forkrl.settings import Settings
 from forkrl.task import Task
 from forkrl.units import Splitter
@@ -47,6 +47,11 @@ class Group:
     unit_criteria: tuple[str, ...] = ()
     step: int = 0
 
+    @property
+    def distinct_texts(self) -> list[str]:
+        """One copy of each response that is neither blank nor too long to grade."""
+        return [t for t in dict.fromkeys(self.texts) if t.strip() and len(t) <= limits.MAX_RESPONSE_CHARS]
+
 
 @dataclass(frozen=True, slots=True)
 class Score:
@@ -61,6 +66,8 @@ class Reward(ABC):
     """What the grader must be able to do."""
     uses_precision: ClassVar[bool] = False
     """Whether `beta` and `aggregation` apply."""
+    method: ClassVar[Method | None] = None
+    """How it measures precision on every response, if it does."""
 
     def __init__(self, grader: Grader, settings: RewardSettings) -> None:
         self.grader = grader

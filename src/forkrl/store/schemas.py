@@ -61,6 +61,8 @@ SCHEMAS: dict[str, pa.Schema] = {
     ),
     "criterion_types": _schema(prompt_id=TEXT, criterion=INT, grader=TEXT, kind=TEXT),
     "new_weights": _schema(prompt_id=TEXT, criterion=INT, grader=TEXT, weight=FLOAT),
+    # Prompts for which `what` could not be prepared. Runs that need it do not train on them.
+    "unprepared": _schema(prompt_id=TEXT, what=TEXT, status=TEXT, detail=TEXT),
     # `level` is response or unit. Offline criteria have no `run` or `step`.
     "added_criteria": _schema(
         prompt_id=TEXT, run=TEXT, step=INT, criterion=INT, level=TEXT, text=TEXT, weight=FLOAT,
@@ -73,6 +75,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         run=TEXT, step=INT, reward=FLOAT, recall=FLOAT, precision=FLOAT, n_precision=INT, n_chars=FLOAT,
         words_per_unit=FLOAT, failure_rate=FLOAT, cut_rate=FLOAT, flat_group_rate=FLOAT,
         cache_hit_rate=FLOAT, generation_seconds=FLOAT, grading_seconds=FLOAT, update_seconds=FLOAT,
+        failed_n_chars=FLOAT,
     ),
     "usage": _schema(
         stage=TEXT, run=TEXT, step=INT, grader=TEXT, model=TEXT, question=TEXT, input_tokens=INT,

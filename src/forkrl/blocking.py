@@ -1,0 +1,56 @@
+"""Grading from code that is not async, also where an event loop is already running."""
+
+import asyncio
+import atexit
+import os
+import threading
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any, TypeVar
+from weakref import WeakSet
+
+from forkrl.grading.base import Grader
+
+T = TypeVar("T")
+
+CLOSING_SECONDS = 5
+
+
+class _BackgroundLoop:
+    """One loop for all calls, so that threads can share a grader and its connections are reused."""
+
+    def __init__(self) -> None:
+        self.loop = asyncio.new_event_loop()
+        self.graders: WeakSet[Grader] = WeakSet()
+        self.pid = os.getpid()
+        self.thread = threading.Thread(target=self.loop.run_forever, name="forkrl-grading", daemon=True)
+        self.thread.start()
+        atexit.register(self.close)
+
+    def close(self) -> None:
+        for grader in list(self.graders) if self.pid == os.getpid() else ():
+            with suppress(TimeoutError):
+                asyncio.run_coroutine_threadsafe(grader.close(), self.loop).result(CLOSING_SECONDS)
+
+
+# A forked process inherits the loop but not its thread, so each process has its own.
+_loops: dict[int, _BackgroundLoop] = {}
+_starting = threading.Lock()
+
+
+def run_blocking(work: Coroutine[Any, Any, T], grader: Grader) -> T:
+    """`grader` is closed when the process ends."""
+    with _starting:
+        if os.getpid() not in _loops:
+            _loops[os.getpid()] = _BackgroundLoop()
+        background = _loops[os.getpid()]
+        background.graders.add(grader)
+    if threading.current_thread() is background.thread:
+        work.close()
+        raise RuntimeError("a blocking forkrl call inside a reward would wait for ever: await its async form")
+    future = asyncio.run_coroutine_threadsafe(work, background.loop)
+    try:
+        return future.result()
+    finally:
+        # After Ctrl-C, nothing is left to spend.
+        future.cancel()

@@ -1,0 +1,33 @@
+"""A trainer's data set row as a group."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from forkrl.datasets import task_from_row
+from forkrl.errors import InputError
+from forkrl.rewards.base import Group
+
+
+def group_from_row(row: Mapping[str, Any]) -> Group:
+    """The optional columns `baselines`, `weights` and `unit_criteria` hold what some rewards need."""
+    return Group(
+        task_from_row(row),
+        texts=(),
+        baselines=_texts(row, "baselines"),
+        weights=tuple(map(float, _listed(row, "weights"))),
+        unit_criteria=_texts(row, "unit_criteria"),
+    )
+
+
+def _listed(row: Mapping[str, Any], column: str) -> tuple[Any, ...]:
+    value = row.get(column)
+    if value is None:
+        return ()
+    return (value,) if isinstance(value, str | int | float) else tuple(value)
+
+
+def _texts(row: Mapping[str, Any], column: str) -> tuple[str, ...]:
+    values = _listed(row, column)
+    if not all(isinstance(value, str) for value in values):
+        raise InputError(f"the column `{column}` must hold a list of texts")
+    return tuple(value for value in values if value.strip())
