@@ -27,7 +27,7 @@ class SelectionSettings(Settings):
     responses: int = Field(default=40, ge=2)
     """How many of the base policy's responses to training prompts are judged."""
     data: Name | None = None
-    """The data set to sample from. By default, the first."""
+    """The data set to sample from. By default, that of the first run."""
     seed: int = 0
     """Seeds the sample and the intervals."""
 

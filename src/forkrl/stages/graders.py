@@ -42,8 +42,8 @@ def build_grader(study: Study, name: str, *, urls: list[str] | None = None, cach
     from forkrl.grading.chat import ChatGrader
     from forkrl.grading.spending import SpendingCap
 
-    is_capped = study.spending_cap and not settings.is_served
-    cap = SpendingCap(layout.spending, study.spending_cap) if study.spending_cap and is_capped else None
+    limit = None if settings.is_served else study.spending_cap
+    cap = SpendingCap(layout.spending, limit) if limit else None
     return ChatGrader.from_settings(
         name, settings, base_url=urls, cache=layout.cache if cache else None, cap=cap
     )

@@ -38,6 +38,13 @@ class Layout:
         return self.root / "selection"
 
     @property
+    def sampled(self) -> Path:
+        return self.selection / "responses"
+
+    def judged(self, grader: str) -> Path:
+        return self.selection / "graders" / grader
+
+    @property
     def selected(self) -> Path:
         """`{"grader": name}`, the winner of selection."""
         return self.selection / "selected.json"
@@ -62,7 +69,7 @@ class Layout:
         return self.root / "data" / dataset
 
     def prepared(self, dataset: str, what: str) -> Path:
-        """`what` is a reward's need, `types` (of evaluated prompts) or `offline` (the standard run's answers)."""
+        """`what` is a reward's need, `types` (of test prompts) or `offline` (the standard run's answers)."""
         return self.root / "prepared" / dataset / what
 
     def run(self, run: str) -> Path:
@@ -78,7 +85,7 @@ class Layout:
         return self.run(run) / "checkpoints"
 
     def model(self, run: str, step: int) -> Path:
-        """The weights or adapter of an evaluated step. The last step's folder appears once the run is whole."""
+        """An evaluated step's weights or adapter. The last step's folder appears once the run is whole."""
         return self.run(run) / "models" / f"step-{step}"
 
     def rollouts(self, run: str, dataset: str) -> Path:
