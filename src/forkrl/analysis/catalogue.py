@@ -104,7 +104,7 @@ def _others(
     evaluation = study.evaluation
     control: list[Use] = ["control"] if evaluation.control else []
     selection: list[Use] = ["selection"] if study.selection and not study.training.grader else []
-    types: list[Use] = ["types"] if evaluation.graders[0] in graders_that(study, "type criteria") else []
+    types: list[Use] = ["types"] if graders_that(study, "type criteria") else []
     judges = evaluation.judges if graders_that(study, "compare responses") else []
     standards = [pair for pair in trained if study.run(pair[0]) == study.standard_run(pair[1])]
 

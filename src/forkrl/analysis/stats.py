@@ -1,6 +1,7 @@
 """95% percentile bootstrap intervals. Each row of the input is one thing to resample, usually a prompt."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -19,6 +20,18 @@ class Interval(NamedTuple):
     value: float | None = None
     low: float | None = None
     high: float | None = None
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean as the tables give it."""
+
+    interval: Interval
+    n_failed: int = 0
+    seed_sd: float | None = None
+    """The standard deviation of the seeds' own means, where there are several."""
+    differences: Mapping[str, Interval] = field(default_factory=dict)
+    """This mean less another policy's, by that policy's name."""
 
 
 @lru_cache(maxsize=4)
