@@ -41,7 +41,7 @@ async def add_credit(grader: Grader, covered: Grade, *, thorough: bool = False) 
     matches = [
         {originals[unit] for unit in verdict.units or ()}
         for criterion, verdict in zip(task.criteria, verdicts, strict=True)
-        if verdict.met and criterion.weight > 0 and not criterion.added
+        if verdict.met and not verdict.whole and criterion.weight > 0 and not criterion.added
     ]
     credits = scoring.credits(matches, len(response.units), skip_blanket=response.splitter == "paper")
     review = None

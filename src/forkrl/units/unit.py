@@ -13,3 +13,7 @@ class Unit:
     end: int
     context: str = ""
     """The headings and lead-ins between the unit before and this one."""
+
+
+# Start, end, and whether the span may be context. Plain tuples, because there is one for every sentence.
+Span = tuple[int, int, bool]

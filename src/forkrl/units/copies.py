@@ -1,0 +1,24 @@
+"""Word-for-word repeats, which need no grader to find."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from forkrl.units.unit import Unit
+
+# Signs and operators stay, since "x < 2" does not repeat "x > 2".
+_DECORATION = re.compile(
+    r"(?<![\w*])\*{1,3}(?=\w)|(?<=[^\s*])\*{1,3}(?![\w*])|[`\u00ad\u200b-\u200f\u2060\ufeff]"
+)
+_FINAL_STOP = re.compile(r"(?:[.。！]|(?<=[^\W\d]{2})!)\Z")
+
+
+def first_copies(units: Sequence[Unit]) -> list[int]:
+    """For each unit, the first with the same words. Case, spacing, emphasis and the final stop are ignored."""
+    seen: dict[str, int] = {}
+    return [seen.setdefault(_wording(unit.text), index) for index, unit in enumerate(units)]
+
+
+def _wording(text: str) -> str:
+    bare = _DECORATION.sub("", unicodedata.normalize("NFC", text))
+    return _FINAL_STOP.sub("", " ".join(bare.casefold().split()))
