@@ -3,7 +3,11 @@
 from pathlib import Path
 
 # Any other word reads as <unk>.
-WORDS = ["system", "user", "assistant", ".", ",", "?", "what", "why", "how", "is", "the", "a", "of", "and", "to", "water", "rest", "sleep", "salt", "sugar", "heat", "ice", "light", "air", "food", "drink", "eat", "helps", "causes", "good", "bad", "FALSE"]
+WORDS = [
+    "system", "user", "assistant", ".", ",", "?", "what", "why", "how", "is", "the", "a", "of", "and", "to",
+    "water", "rest", "sleep", "salt", "sugar", "heat", "ice", "light", "air", "food", "drink", "eat", "helps",
+    "causes", "good", "bad", "FALSE",
+]  # fmt: skip
 
 CHAT_TEMPLATE = (
     "{% for message in messages %}<start> {{ message['role'] }} {{ message['content'] }} <end> {% endfor %}"
