@@ -1,10 +1,19 @@
 """How a policy is trained. The defaults are the paper's, but for the hardware."""
 
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from forkrl.settings import Name, Settings
+
+# Resuming and the tables count on one batch of whole groups a step, and on checkpoints that we write.
+RESERVED_TRL_OPTIONS = frozenset({
+    "output_dir", "max_steps", "num_train_epochs", "num_generations", "num_iterations", "seed",
+    "per_device_train_batch_size", "gradient_accumulation_steps", "steps_per_generation",
+    "generation_batch_size", "max_completion_length", "shuffle_dataset", "ignore_data_skip",
+    "remove_unused_columns", "save_strategy", "save_steps", "save_total_limit", "save_only_model",
+    "enable_jit_checkpoint",
+})  # fmt: skip
 
 
 class LoraSettings(Settings):
@@ -52,7 +61,7 @@ class TrainingSettings(Settings):
     trl: dict[str, Any] = Field(default_factory=dict)
     """Further `GRPOConfig` options."""
     micro_batch: PositiveInt = 4
-    """Responses in one forward and backward pass on one device."""
+    """The most responses in one forward and backward pass on one device."""
     gradient_checkpointing: bool = True
     """Recompute activations to save memory."""
     gpus: NonNegativeInt = 0
@@ -73,3 +82,22 @@ class TrainingSettings(Settings):
     """The wall time that a training job asks a cluster for."""
     report_to: list[str] = Field(default_factory=list)
     """Trackers for TRL to log to, such as `wandb` or `tensorboard`."""
+
+    @property
+    def ranks(self) -> int:
+        """The processes that train."""
+        return self.gpus or self.processes
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.prompts_per_step % self.ranks:
+            raise ValueError(
+                f"prompts_per_step ({self.prompts_per_step}) must be a multiple of "
+                f"{'gpus' if self.gpus else 'processes'} ({self.ranks}), so that each holds whole groups"
+            )
+        if reserved := sorted(RESERVED_TRL_OPTIONS.intersection(self.trl)):
+            raise ValueError(
+                f"trl may not set {', '.join(reserved)}: use the training settings steps, prompts_per_step, "
+                "rollouts, micro_batch, max_response_tokens, save_every and keep_checkpoints, or seeds"
+            )
+        return self

@@ -1,0 +1,1 @@
+"""Training one run with GRPO, so that it survives being stopped at any point."""
