@@ -81,7 +81,7 @@ def _decode(
     def next_logits(ids: Any, length: int) -> Any:
         seen = mask[:, :length]
         positions = (seen.cumsum(1)[:, -ids.shape[1] :] - 1).clamp(min=0)
-        options = {"past_key_values": cache, "use_cache": True, "logits_to_keep": 1}
+        options = {"cache": cache, "use_cache": True, "logits_to_keep": 1}
         return model(input_ids=ids, attention_mask=seen, position_ids=positions, **options).logits[:, -1]
 
     rows = torch.tensor([prompts.index(request.prompt) for request in requests])
