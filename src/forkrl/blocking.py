@@ -5,6 +5,7 @@ import atexit
 import os
 import threading
 from collections.abc import Coroutine
+from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, TypeVar
 from weakref import WeakSet
@@ -38,8 +39,8 @@ _loops: dict[int, _BackgroundLoop] = {}
 _starting = threading.Lock()
 
 
-def run_blocking(work: Coroutine[Any, Any, T], grader: Grader) -> T:
-    """`grader` is closed when the process ends."""
+def submit(work: Coroutine[Any, Any, T], grader: Grader) -> Future[T]:
+    """Start `work` on the background loop. `grader` is closed when the process ends."""
     with _starting:
         if os.getpid() not in _loops:
             _loops[os.getpid()] = _BackgroundLoop()
@@ -48,7 +49,11 @@ def run_blocking(work: Coroutine[Any, Any, T], grader: Grader) -> T:
     if threading.current_thread() is background.thread:
         work.close()
         raise RuntimeError("a blocking forkrl call inside a reward would wait for ever: await its async form")
-    future = asyncio.run_coroutine_threadsafe(work, background.loop)
+    return asyncio.run_coroutine_threadsafe(work, background.loop)
+
+
+def run_blocking(work: Coroutine[Any, Any, T], grader: Grader) -> T:
+    future = submit(work, grader)
     try:
         return future.result()
     finally:

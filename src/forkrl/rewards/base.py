@@ -68,6 +68,8 @@ class Reward(ABC):
     """Whether `beta` and `aggregation` apply."""
     method: ClassVar[Method | None] = None
     """How it measures precision on every response, if it does."""
+    reads_group: ClassVar[bool] = False
+    """Whether it reads a response's siblings, and so cannot score one alone."""
 
     def __init__(self, grader: Grader, settings: RewardSettings) -> None:
         self.grader = grader
@@ -80,6 +82,10 @@ class Reward(ABC):
     @abstractmethod
     async def score(self, group: Group, response: Response) -> Score:
         """Let a `GradeFailure` pass: the failure rules are applied to it."""
+
+    def lowest(self, text: str) -> float:
+        """The least that `text` could earn. It stands in for a failed grade where there are no siblings."""
+        return 0.0
 
     def combine(self, grade: Grade) -> Score:
         if self.settings.aggregation == "mean":

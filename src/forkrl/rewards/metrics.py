@@ -7,6 +7,7 @@ from typing import Self
 from forkrl.grading.failures import TRAINING_FAILURE_LIMIT, GradeFailure, check_failure_rate
 from forkrl.grading.verdicts import Usage
 from forkrl.rewards.scored import Scored
+from forkrl.units import count_words
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +60,7 @@ class StepMetrics:
             recall=Ratio.of(grade.recall for grade in recalled if grade),
             precision=Ratio.of(grade.precision for grade in measured if grade and grade.method),
             n_chars=Ratio.of(len(scored.response.text) for scored in responses),
-            words_per_unit=Ratio.of(len(u.text.split()) for s in responses for u in s.response.units),
+            words_per_unit=Ratio.of(count_words(u.text) for s in responses for u in s.response.units),
             failure_rate=Ratio.of(scored.failure is not None for scored in responses),
             cut_rate=Ratio.of(cut),
             flat_group_rate=Ratio.of(len({s.reward for s in group} - {None}) < 2 for group in groups),

@@ -41,6 +41,8 @@ class OfflineCriteria(_UnitCriteria):
 
 
 class OnlineCriteria(_UnitCriteria):
+    reads_group = True
+
     async def prepare(self, group: Group) -> Group:
         elicited = await elicit_unit_criteria(self.grader, group.task, group.distinct_texts)
         return replace(group, unit_criteria=elicited)

@@ -38,6 +38,7 @@ class Reweighted(Reward):
 class OnlineRubrics(Standard):
     needs = frozenset({"baselines"})
     abilities = frozenset({"write criteria"})
+    reads_group = True
 
     async def prepare(self, group: Group) -> Group:
         elicited = await self.grader.elicit_criteria(group.task, group.distinct_texts, group.baselines)
@@ -49,8 +50,10 @@ class LengthPenalty(Standard):
 
     async def score(self, group: Group, response: Response) -> Score:
         recall = await super().score(group, response)
-        penalty = self.settings.penalty * len(response.text) / self.settings.penalty_chars
-        return replace(recall, value=recall.value - penalty)
+        return replace(recall, value=recall.value + self.lowest(response.text))
+
+    def lowest(self, text: str) -> float:
+        return -self.settings.penalty * len(text) / self.settings.penalty_chars
 
 
 def with_criteria(group: Group, criteria: Iterable[Criterion]) -> Group:
