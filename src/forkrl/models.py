@@ -16,8 +16,12 @@ def model_folder_name(name: str, revision: str | None) -> str:
     return re.sub(r"[^\w.@-]", "--", f"{name}@{revision}" if revision else name)
 
 
+def is_folder(name: str) -> bool:
+    return Path(name).is_dir()
+
+
 def local_model(study: Study, name: str, revision: str | None = None) -> str:
-    if Path(name).is_dir():
+    if is_folder(name):
         return name
     record = study.layout.models / model_folder_name(name, revision) / "model.json"
     if record.exists():
@@ -31,7 +35,7 @@ def local_model(study: Study, name: str, revision: str | None = None) -> str:
 
 
 def model_revision(study: Study, name: str, revision: str | None = None) -> str | None:
-    return None if Path(name).is_dir() else Path(local_model(study, name, revision)).name
+    return None if is_folder(name) else Path(local_model(study, name, revision)).name
 
 
 def _download(name: str, revision: str | None) -> Path:

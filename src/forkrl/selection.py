@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from forkrl.analysis.stats import Array, Interval, bootstrap, pearson
 from forkrl.grading.base import Grader
 from forkrl.grading.chain import grade_credit
 from forkrl.grading.failures import GradeFailure
@@ -13,7 +13,6 @@ from forkrl.grading.verdicts import PASSING, Grade, Response
 from forkrl.task import Task
 
 JUDGMENTS = ("coverage", "attribution", "necessity", "correctness")
-DRAWS = 10_000
 
 Outcome = Grade | GradeFailure
 # A judgment's name, the candidate's answer, and the references' answer or None where they are split.
@@ -40,20 +39,35 @@ def agreement(
 
     A kind on which the references never vary cannot rank anyone, and is left out of the mean.
     """
+    counts = count_verdicts(candidate, list(zip(*references, strict=True)))
+    kinds = {judgment: [index] for index, judgment in enumerate(JUDGMENTS)}
+    kinds["mean"] = varying_judgments(references)
+    return [
+        Correlation(name, *_interval(counts[:, chosen], seed), n=int(counts[:, chosen].sum()))
+        for name, chosen in kinds.items()
+    ]
+
+
+def varying_judgments(references: Sequence[Sequence[Outcome]]) -> list[int]:
     panels = list(zip(*references, strict=True))
-    counts = _count(candidate, panels)
-    resampled = np.random.default_rng(seed).multinomial(len(panels), [1 / len(panels)] * len(panels), DRAWS)
-    r, drawn = _pearson(counts.sum(axis=0)), _pearson(np.tensordot(resampled, counts, axes=1))
-    sizes = counts.sum(axis=(0, 2, 3))
-    rows = [_correlation(name, r[k], drawn[:, k], sizes[k]) for k, name in enumerate(JUDGMENTS)]
-    answers = sum(_count(reference, panels) for reference in references)
-    varies = (np.sum(answers, axis=(0, 2)) > 0).all(axis=1)
-    if not varies.any():
-        return [*rows, Correlation("mean", None, None, None, 0)]
-    return [*rows, _correlation("mean", r[varies].mean(), drawn[:, varies].mean(axis=1), sizes[varies].sum())]
+    answers = np.sum([count_verdicts(reference, panels) for reference in references], axis=(0, 1, 3))
+    return [index for index, both in enumerate(answers) if both.all()]
 
 
-def _count(candidate: Sequence[Outcome], panels: Sequence[Sequence[Outcome]]) -> NDArray[np.float64]:
+def mean_r(*cells: Array) -> Array:
+    """Pearson's r, averaged over two-by-two tables whose cells are given one after another."""
+    neither, theirs, ours, both = (np.array(cells[cell::4]) for cell in range(4))
+    x, y = ours + both, theirs + both
+    return np.asarray(pearson(neither + theirs + x, x, y, x, y, both).mean(axis=0))
+
+
+def _interval(counts: Array, seed: int) -> Interval:
+    if not counts.size:
+        return Interval()
+    return bootstrap(list(counts.reshape(len(counts), -1).T), mean_r, seed=seed)
+
+
+def count_verdicts(candidate: Sequence[Outcome], panels: Sequence[Sequence[Outcome]]) -> Array:
     """For each response and judgment, the two-by-two table of the candidate against the majority."""
     counts = np.zeros((len(panels), len(JUDGMENTS), 2, 2))
     for index, (grade, panel) in enumerate(zip(candidate, panels, strict=True)):
@@ -89,17 +103,3 @@ _UNIT_ANSWERS: dict[str, Callable[[Grade], list[bool]]] = {
 def _majority(votes: Sequence[bool], seats: int) -> bool | None:
     """More than half of all seats, so that a failed reference sides with no one."""
     return next((answer for answer in (True, False) if 2 * votes.count(answer) > seats), None)
-
-
-def _pearson(tables: NDArray[np.float64]) -> NDArray[np.float64]:
-    """NaN where either side is constant."""
-    spread = np.sqrt(tables.sum(axis=-1).prod(axis=-1) * tables.sum(axis=-2).prod(axis=-1))
-    lead = tables[..., 0, 0] * tables[..., 1, 1] - tables[..., 0, 1] * tables[..., 1, 0]
-    return np.divide(lead, spread, out=np.full_like(lead, np.nan), where=spread > 0)
-
-
-def _correlation(judgment: str, r: float, drawn: NDArray[np.float64], n: float) -> Correlation:
-    if np.isnan(r):
-        return Correlation(judgment, None, None, None, int(n))
-    low, high = np.nanpercentile(drawn, [2.5, 97.5])
-    return Correlation(judgment, float(r), float(low), float(high), int(n))

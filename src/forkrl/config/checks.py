@@ -10,7 +10,6 @@ from forkrl.grading.settings import ChatGraderSettings
 from forkrl.rewards import reward_class
 from forkrl.store.layout import BASE
 
-EVALUATION_ONLY = ("healthbench", "researchqa")
 STUDY_WIDE = ("grader", "max_prompt_tokens")
 PAPER_POLICY = "Qwen/Qwen2.5-7B-Instruct"
 
@@ -53,9 +52,6 @@ def _study_problems(study: Study) -> Iterator[str]:
         yield "seeds: two runs would share a folder; list each seed once, and name no run `<run>-seed<n>`"
     if study.evaluation.samples > 1 and not study.evaluation.temperature:
         yield "evaluation.samples: greedy samples are all alike; set evaluation.temperature above 0"
-    for name, dataset in study.data.items():
-        if dataset.source == "file" and dataset.path is None:
-            yield f"data.{name}.path: give your file, or set `source` to a public data set"
     for name, grader in study.graders.items():
         is_hosted = isinstance(grader, ChatGraderSettings) and not grader.is_served
         if study.spending_cap and is_hosted and getattr(grader, "price", None) is None:
@@ -72,8 +68,8 @@ def _run_problems(study: Study, run: Run) -> Iterator[str]:
     for key in STUDY_WIDE:
         if key in settings.training:
             yield f"{where}.training.{key}: all runs share this setting; give it under `training`"
-    if study.data[run.data].source in EVALUATION_ONLY:
-        yield f"{where}.data: `{run.data}` is a benchmark with no training split; list it in `also_test_on`"
+    if study.data[run.data].evaluation_only:
+        yield f"{where}.data: `{run.data}` has no training prompts; list it in `also_test_on`"
     if not reward.uses_precision and (settings.beta != 1 or settings.aggregation != "f_beta"):
         yield f"{where}: `{settings.reward}` has no precision, so `beta` and `aggregation` would do nothing"
     if settings.aggregation == "mean" and settings.beta != 1:
@@ -88,11 +84,6 @@ def _run_problems(study: Study, run: Run) -> Iterator[str]:
         is_served = isinstance(grader, ChatGraderSettings) and grader.is_served
         if is_served and training.gpus and training.grader_gpus < getattr(grader, "gpus", 1):
             yield f"training.grader_gpus: too few for one replica of `{name}`; raise it, or give a `base_url`"
-    ranks = training.gpus or training.processes
-    if training.prompts_per_step % ranks:
-        yield f"{where}: to keep groups whole, make training.prompts_per_step a multiple of {ranks}"
-    elif (responses := training.prompts_per_step // ranks * training.rollouts) % training.micro_batch:
-        yield f"{where}: training.micro_batch must divide {responses}, the responses of a process in a step"
 
 
 def _paper_problems(study: Study) -> Iterator[str]:

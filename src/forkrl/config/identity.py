@@ -10,15 +10,17 @@ from forkrl.config.study import Run, Study
 from forkrl.config.training import TrainingSettings
 from forkrl.errors import ForkrlError, InputError
 from forkrl.fingerprints import file_fingerprint
-from forkrl.rewards import reward_source
+from forkrl.rewards import reward_class, reward_source
 
 Identity = dict[str, Any]
 
 
 def data_identity(study: Study, name: str) -> Identity:
     settings = study.data[name]
-    identity = settings.model_dump(mode="json", exclude={"path", "also_test_on"})
-    return {**identity, "file": settings.path and _content(settings.path, f"data.{name}.path")}
+    return {
+        key: _content(value, f"data.{name}.{key}") if isinstance(value, Path) else value
+        for key, value in settings.model_dump(exclude={"also_test_on"}).items()
+    }
 
 
 def grader_identity(study: Study, name: str) -> Identity:
@@ -36,17 +38,28 @@ def policy_identity(study: Study) -> Identity:
     return {"model": study.policy, "revision": study.policy_revision}
 
 
-def run_identity(study: Study, run: Run) -> Identity:
+def reward_identity(run: Run) -> Identity:
     source = reward_source(run.settings.reward)
     return {
-        "policy": policy_identity(study),
-        "data": {"name": run.data, **data_identity(study, run.data)},
         "seed": run.seed,
         "reward": run.settings.model_dump(mode="json", exclude={"data", "training", "in_all"}),
         "reward_file": source and file_fingerprint(source),
         "training": run.training.model_dump(mode="json", exclude=TrainingSettings.operational),
-        "grader": grader_identity(study, training_grader(study)),
     }
+
+
+def run_identity(study: Study, run: Run) -> Identity:
+    identity = {
+        "policy": policy_identity(study),
+        "data": {"name": run.data, **data_identity(study, run.data)},
+        "grader": grader_identity(study, training_grader(study)),
+        **reward_identity(run),
+    }
+    if "unit_criteria" in reward_class(run.settings.reward).needs and (
+        standard := study.standard_run(run.data)
+    ):
+        identity["standard_run"] = reward_identity(standard)
+    return identity
 
 
 def fixed_grader(study: Study) -> str | None:

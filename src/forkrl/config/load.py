@@ -87,7 +87,7 @@ def _describe(problem: ErrorDetails, *prefix: str) -> str:
         case "string_pattern_mismatch":
             return f"{where}: a name has up to 64 letters, digits, `_`, `.` and `-`, and no sign comes first"
         case _:
-            return f"{where}: {problem['msg']}"
+            return f"{where}: {problem['msg'].removeprefix('Value error, ')}"
 
 
 def _suggest(key: str) -> str:

@@ -146,6 +146,9 @@ class Study(Settings):
             raise InputError(f"the study has no run {name!r}; its runs are {', '.join(self.all_runs)}")
         return self.all_runs[name]
 
+    def training_of(self, run: str) -> TrainingSettings:
+        return self.training if run == BASE else self.run(run).training
+
     def standard_run(self, dataset: str) -> Run | None:
         """The first run of the standard reward on a data set, which others are compared with."""
         runs = self.all_runs.values()

@@ -28,7 +28,7 @@ class LoraSettings(Settings):
 class TrainingSettings(Settings):
     # These change where and how fast a run trains, so changing them never retrains one.
     operational: ClassVar[set[str]] = {
-        "grader", "micro_batch", "gpus", "grader_gpus", "processes", "save_every", "keep_checkpoints",
+        "grader", "cores", "micro_batch", "gpus", "grader_gpus", "processes", "save_every", "keep_checkpoints",
         "log_sample", "report_to", "minutes", "grading_deadline", "gradient_checkpointing",
     }  # fmt: skip
 
@@ -70,6 +70,8 @@ class TrainingSettings(Settings):
     """Further GPUs in a training job, for replicas of a served grader."""
     processes: PositiveInt = 1
     """Training processes on a CPU. On GPUs there is one for each."""
+    cores: PositiveInt | None = None
+    """Cores for each job that runs a model. By default all that `--cores` gives, or on a cluster 4 a GPU."""
     save_every: PositiveInt = 25
     """Steps between checkpoints."""
     keep_checkpoints: PositiveInt = 2

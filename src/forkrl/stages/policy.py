@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from forkrl.config.study import Study
-from forkrl.config.training import TrainingSettings
 from forkrl.errors import ForkrlError
 from forkrl.generation import Sampling, load_engine
 from forkrl.models import local_model
@@ -12,10 +11,6 @@ from forkrl.store.layout import BASE
 from forkrl.store.rows import Rollout, Tables
 from forkrl.task import Task
 from forkrl.units import split_units
-
-
-def training_settings(study: Study, run: str) -> TrainingSettings:
-    return study.training if run == BASE else study.run(run).training
 
 
 def write_responses(
@@ -28,7 +23,7 @@ def write_responses(
     folder: Path,
     limit: int | None = None,
 ) -> None:
-    training = training_settings(study, run)
+    training = study.training_of(run)
     model, adapter = _weights(study, run, step)
     with load_engine(model, adapter=adapter, gpus=min(training.gpus, 1), dtype=training.base_dtype) as engine:
         groups = engine.generate([task.chat() for task in tasks], sampling)

@@ -6,14 +6,14 @@ from forkrl.config.identity import policy_identity
 from forkrl.config.study import Study
 from forkrl.errors import InputError
 from forkrl.generation import Sampling
-from forkrl.stages.policy import training_settings, write_responses
+from forkrl.stages.policy import write_responses
 from forkrl.stages.runs import record_run
 from forkrl.store.finished import Work
 from forkrl.store.rows import read_prompts
 
 
 def rollout(study: Study, run: str, dataset: str) -> None:
-    settings, training = study.evaluation, training_settings(study, run)
+    settings, training = study.evaluation, study.training_of(run)
     sampling = Sampling(settings.temperature, training.max_response_tokens, settings.samples)
     prompts = read_prompts(study.layout.data(dataset))
     if not any(prompt.in_table for prompt in prompts):
