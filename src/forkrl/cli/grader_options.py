@@ -93,6 +93,17 @@ class GraderOptions:
             parts = first["loc"][::-1] if first["loc"][:1] == ("price",) else first["loc"][:1]
             raise InputError(f"--{'-'.join(map(str, parts)).replace('_', '-')}: {first['msg']}") from None
 
+    def described(self) -> dict[str, Any]:
+        """All that decides the grader's answers, for a record of how a result was made."""
+        settings = self.settings()
+        described = settings.model_dump(mode="json", exclude=settings.operational)
+        if settings.kind == "nli":
+            return described
+
+        from forkrl.grading.chat import prompts_in_use
+
+        return {**described, "prompts": prompts_in_use(settings)}
+
     def build(self, out: Path, *, cache: bool = True) -> "Grader":
         """The grader, named after its model. Its cache and its record of spending are kept in `out`."""
         settings = self.settings()
