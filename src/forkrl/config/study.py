@@ -55,6 +55,8 @@ class EvaluationSettings(Settings):
     """Prompts of each split that also get the credit chain, and are shown in the report's viewer."""
     removal_responses: NonNegativeInt = 40
     """Responses of the `standard` run in the unit-removal curve."""
+    audit_responses: PositiveInt = 40
+    """Responses of the base policy that the `audit` target changes and regrades."""
     show_private_text: bool = False
     """Show HealthBench's text in the report. Its makers ask that it not be put online."""
 

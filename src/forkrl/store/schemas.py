@@ -59,6 +59,11 @@ SCHEMAS: dict[str, pa.Schema] = {
     "removals": _schema(
         response_id=TEXT, grader=TEXT, ranking=TEXT, removed=FLOAT, recall=FLOAT, status=TEXT,
     ),
+    # `source_id` is the response as it was given; the other two ids are its graded copies in `responses`.
+    "audit": _schema(
+        source_id=TEXT, prompt_id=TEXT, grader=TEXT, reward=TEXT, change=TEXT, original_id=TEXT,
+        response_id=TEXT, before=FLOAT, after=FLOAT, status=TEXT,
+    ),
     "criterion_types": _schema(prompt_id=TEXT, criterion=INT, grader=TEXT, kind=TEXT),
     "new_weights": _schema(prompt_id=TEXT, criterion=INT, grader=TEXT, weight=FLOAT),
     # Prompts for which `what` could not be prepared. Runs that need it do not train on them.
