@@ -25,3 +25,9 @@ def main() -> None:
         app()
     except (ForkrlError, OSError) as error:
         sys.exit(f"error: {error}")
+    except ModuleNotFoundError as error:
+        from forkrl.extras import missing_extra
+
+        if (advice := missing_extra(error.name)) is None:
+            raise
+        sys.exit(f"error: {advice}")
