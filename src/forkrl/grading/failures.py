@@ -21,6 +21,8 @@ class GradeFailure(Exception):
         super().__init__(status, detail)
         self.status = status
         self.detail = detail
+        self.retry_after: float | None = None
+        """Seconds that the endpoint asked us to wait."""
 
     def __str__(self) -> str:
         return f"{self.status}: {self.detail}"

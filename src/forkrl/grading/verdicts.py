@@ -87,7 +87,7 @@ class Usage:
     output_tokens: int | None
     seconds: float
     outcome: str
-    """`ok`, a failure's status, or `error` for a refusal of the key, model or options."""
+    """`ok`, a failure's status, `cancelled`, or `error` for a refusal of the key, model or options."""
     cost: float | None = None
 
 

@@ -1,0 +1,48 @@
+"""A request's body, and the key under which its answer is kept."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+
+from forkrl.grading.chat.question import Question
+from forkrl.grading.settings import ChatGraderSettings
+
+MORE_ROOM = 3
+REASONING_TOKENS = 16384
+
+
+@dataclass(frozen=True, slots=True)
+class Body:
+    fields: bytes
+    key: str
+
+    def with_room(self, tokens: int) -> bytes:
+        return b'{%b,"max_completion_tokens":%d}' % (self.fields, tokens)
+
+
+class BodyWriter:
+    def __init__(self, settings: ChatGraderSettings, prompts: dict[str, str]) -> None:
+        self._settings, self._prompts = settings, prompts
+        options = settings.model_dump(include={"model", "temperature", "reasoning_effort"}, exclude_none=True)
+        self._options = json.dumps(options | settings.extra_body, sort_keys=True)[1:-1]
+        # Two endpoints may give one name to different models. A served model's port changes, and is left out.
+        self._source = settings.model_dump_json(include={"base_url", "revision", "vllm_args"}).encode()
+
+    def write(self, question: Question) -> Body:
+        messages = json.dumps(question.messages(self._prompts), ensure_ascii=False)
+        # The schema is spliced in as text, since it is written once and sent many times.
+        schema = f'{{"name":"{question.form.name}","strict":true,"schema":{question.shape.json_schema}}}'
+        answer_format = f'{{"type":"json_schema","json_schema":{schema}}}'
+        fields = f'{self._options},"messages":{messages},"response_format":{answer_format}'.encode(
+            errors="replace"
+        )
+        return Body(fields, hashlib.sha256(self._source + fields).hexdigest())
+
+    def room(self, question: Question, *, after_a_cut: bool) -> int:
+        """Output tokens to allow. Some servers refuse a request that asks for the whole context."""
+        settings = self._settings
+        answer = min(question.shape.tokens, settings.context_tokens // 4)
+        reasoning = settings.reasoning_tokens
+        if reasoning is None:
+            reasoning = 0 if settings.reasoning_effort in (None, "none") else REASONING_TOKENS
+        return (answer + reasoning) * (MORE_ROOM if after_a_cut else 1)
