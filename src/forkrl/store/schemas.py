@@ -48,7 +48,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         n_units=INT, n_chars=INT, status=TEXT, detail=TEXT,
     ),
     # What the trainer was given for a training response, after the failure rules.
-    "rewards": _schema(response_id=TEXT, reward=FLOAT, status=TEXT),
+    "rewards": _schema(response_id=TEXT, reward=FLOAT, status=TEXT, n_chars=INT),
     # `judge` is ratings or choice; `shown_first` and `winner` are policy or base, or tie for `winner`.
     "preferences": _schema(
         response_id=TEXT, base_response_id=TEXT, grader=TEXT, judge=TEXT, shown_first=TEXT, winner=TEXT,
