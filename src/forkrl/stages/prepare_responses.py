@@ -8,7 +8,7 @@ from forkrl.config.study import Study
 from forkrl.errors import ForkrlError, InputError
 from forkrl.generation import Sampling
 from forkrl.grading.failures import EVALUATION_FAILURE_LIMIT
-from forkrl.stages.policy import training_settings, write_responses
+from forkrl.stages.policy import write_responses
 from forkrl.store.finished import Work
 from forkrl.store.layout import BASE
 from forkrl.store.rows import Tables, read_rollouts
@@ -50,7 +50,7 @@ class PreparedResponses:
         policy = policy_identity(study) if run == BASE else run_identity(study, study.run(run))
         folder = study.layout.prepared(self.dataset, self.what)
         prompts = [(task.prompt_id, task.messages) for task in self.tasks]
-        return Work(folder, prompts, policy, self._sampling(), training_settings(study, run).base_dtype)
+        return Work(folder, prompts, policy, self._sampling(), study.training_of(run).base_dtype)
 
     def texts(self) -> dict[str, str]:
         """Each prompt's first response that is not blank."""
@@ -66,5 +66,5 @@ class PreparedResponses:
 
     def _sampling(self) -> Sampling:
         """As in training, so that an untrained policy ties with its baseline on average."""
-        training = training_settings(self.study, self._policy()[0])
+        training = self.study.training_of(self._policy()[0])
         return Sampling(training.temperature, training.max_response_tokens, SAMPLES)

@@ -1,0 +1,1 @@
+"""How well a grader judges under each protocol, and at what cost."""
