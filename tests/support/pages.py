@@ -1,14 +1,18 @@
 """A graded folder whose every verdict can be worked out by eye."""
 
 import asyncio
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+
+from support.truth import TruthGrader
 
 from forkrl.grading.chain import grade_credit, read_response
 from forkrl.grading.failures import attempt
 from forkrl.store.files import write_json
 from forkrl.store.rows import GRADE_TABLES, Prompt, Rollout, Tables
 from forkrl.task import Criterion, Message, Task
-from support.truth import TruthGrader
 
 
 class ExplainingGrader(TruthGrader):
@@ -53,7 +57,14 @@ def graded_folder(folder, entries, graders=None):
                     outcome = await attempt(grade_credit(grader, task, response, thorough=True))
                     tables.add_grades(rollout, grader.name, {"credit": outcome})
 
-    asyncio.run(grade_all())
+    # Playwright keeps an event loop running on the main thread.
+    with ThreadPoolExecutor() as thread:
+        thread.submit(asyncio.run, grade_all()).result()
     tables.write(folder)
     write_json(folder / "grade.json", {"command": "grade"})
     return folder
+
+
+def cases_in(page):
+    found = re.search(r'id="cases">(.*?)</script>', page.read_text(encoding="utf-8"))
+    return json.loads(found[1]) if found else []

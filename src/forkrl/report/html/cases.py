@@ -59,7 +59,7 @@ def read_questions(stored: Stored, ids: Collection[str]) -> dict[str, Question]:
 
 
 def sample_cases(stored: Stored, *, show_private: bool, **scored: Collection[str]) -> Sample:
-    """The responses that have a matching score, by prompt. Past the bounds, a fixed random draw of prompts."""
+    """The responses with a matching score, by prompt. Past the bounds, a fixed random draw of prompts."""
     lengths = {
         row["response_id"]: row["n_chars"]
         for row in stored.rows("scores", "response_id", "n_chars", **scored)

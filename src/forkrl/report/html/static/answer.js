@@ -5,7 +5,7 @@ const STATES = {
   incorrect: { sign: "✕", name: "incorrect" },
   unconfirmed: { sign: "?", name: "needed, unconfirmed" },
 };
-const CORRECTNESS = { correct: "correct", uncertain: "cannot be confirmed", no_claim: "makes no claim" };
+const CORRECTNESS = { uncertain: "cannot be confirmed", no_claim: "makes no claim" };
 const NO_VERDICTS = { criteria: [], units: [], disputed_criteria: [], disputed_units: [] };
 
 const stateTag = (state) =>
@@ -16,6 +16,11 @@ function criterionOutcome(weight, met) {
   const good = met === weight >= 0;
   const name = weight >= 0 ? (met ? "Met" : "Not met") : met ? "Fault present" : "Fault avoided";
   return { name, sign: good ? "✓" : weight >= 0 ? "–" : "✕", tone: good ? "good" : weight >= 0 ? "dim" : "bad" };
+}
+
+function creditFact(credit, threshold) {
+  if (credit === 0) return "no credit";
+  return `credit ${credit.toFixed(2)}${threshold == null ? "" : `, threshold ${threshold.toFixed(2)}`}`;
 }
 
 function unitList(units) {
@@ -116,7 +121,7 @@ class Column {
       if (met && whole) where = " by the response as a whole";
       else if (met && units?.length) where = ` by ${unitList(units)}`;
       else if (met && units && weight > 0) where = ", but no unit was named";
-      return [el("b", { class: tone }, `${sign} ${name}`), where, ". ", reason && el("q", {}, reason)];
+      return [el("b", { class: tone }, `${sign} ${name}`), where, reason && el("q", {}, reason)];
     });
     return lines.length > 0 && [el("p", { class: "asked" }, text), lines];
   }
@@ -125,12 +130,12 @@ class Column {
     const lines = this.eachGrader(({ units }, { threshold }) => {
       if (!units[unit]) return null;
       const [state, necessary, correctness, credit, reason] = units[unit];
-      const against = threshold == null ? "" : `, threshold ${threshold.toFixed(2)}`;
       const facts = [
-        credit != null && `credit ${credit.toFixed(2)}${against}`,
-        state === "incorrect" ? (necessary ? "needed" : "also unneeded") : CORRECTNESS[correctness],
+        credit != null && creditFact(credit, threshold),
+        state === "incorrect" && (necessary ? "otherwise needed" : "also unneeded"),
+        CORRECTNESS[correctness],
       ];
-      return [stateTag(state), facts.filter(Boolean).map((fact) => ` · ${fact}`), ". ", reason && el("q", {}, reason)];
+      return [stateTag(state), facts.filter(Boolean).map((fact) => ` · ${fact}`), reason && el("q", {}, reason)];
     });
     const supplied = this.suppliedBy(unit).map((index) => el("li", {}, this.entry.criteria[index][0]));
     const attributed = this.grading?.method === "credit" && lines.length > 0;

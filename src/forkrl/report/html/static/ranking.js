@@ -59,9 +59,12 @@ function rank(cases, view) {
 // The usual columns, with the reader's swaps, and beside them the response that the list points at.
 function columnsOf({ entry, ranked, picked }, swaps) {
   const best = ranked.map(({ answer }) => answer);
-  const usual = entry.shown.length ? entry.shown.map((index) => entry.answers[index]) : best.slice(0, 3);
+  const top = distinct([...best, ...entry.answers]).slice(0, 3);
+  const usual = entry.shown.length
+    ? entry.shown.map((index) => entry.answers[index])
+    : entry.answers.filter((answer) => top.includes(answer));
   const columns = usual.map((answer, slot) => entry.answers.find((a) => a.label === swaps[slot]) ?? answer);
-  if (picked && !columns.some((answer) => answer === best[0])) columns.push(best[0]);
+  if (picked && !columns.includes(best[0])) columns.push(best[0]);
   return columns;
 }
 
