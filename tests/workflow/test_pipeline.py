@@ -31,7 +31,7 @@ def finished(tmp_path_factory):
         graders={
             "paper": served,
             "fast": {**served, "protocol": "fast"},
-            "reference": {**served, "temperature": 0.1},
+            "reference": {"model": str(folder / "nli")},
         },
         selection={"candidates": ["paper", "fast"], "references": ["reference"], "responses": 16},
         training={"grader": None},

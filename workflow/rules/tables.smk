@@ -13,7 +13,7 @@ for result in results(study):
         params:
             state=targets.watch(needed, study),
         shell:
-            wire.stage("result", f"--name {result.name}")
+            wire.stage("result", "--name {rule}")
 
     workflow.get_rule(result.name).docstring = result.description
 

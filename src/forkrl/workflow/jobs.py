@@ -142,7 +142,11 @@ class Jobs:
     def audit(self) -> Job:
         base = self.rollout(BASE, self.study.trained_datasets[0])
         return Job(
-            "audit", self.layout.audit, **self._by_training_grader((base.key, self.study.runs), [base], [])
+            "audit",
+            self.layout.audit,
+            **self._by_training_grader(
+                (base.key, self.study.runs, self.study.evaluation.audit_responses), [base], []
+            ),
         )
 
     def _by_training_grader(self, settings: object, reads: list[Job], after: list[Job]) -> dict[str, Any]:
