@@ -202,7 +202,8 @@ class _Store:
             batch.write(folder, detailed)
             scores = self.grade(folder, batch, self.grader, {"credit": np.ones(batch.n, bool)}, detailed)
             reward = np.nan_to_num(scores["f1"])
-            write(folder, "rewards", response_id=batch.ids, reward=reward, status=scores["status"])
+            write(folder, "rewards", response_id=batch.ids, reward=reward, status=scores["status"],
+                  n_chars=batch.n_chars)  # fmt: skip
             columns = (reward, scores["recall"], scores["precision"], batch.n_chars, np.isnan(scores["f1"]))
             means.append(np.nanmean(np.reshape(columns, (5, len(steps), -1)), axis=2))
         names = ("reward", "recall", "precision", "n_chars", "failure_rate")
@@ -313,7 +314,7 @@ class _Store:
                 response_id = f"{run.name}/evaluation/{run.training.steps}/{prompt}/0"
                 rows += [(response_id, ranking, t / 10, start * (1 - (t / 10) ** power)) for t in range(11)]
         ids, rankings, removed, recall = map(list, zip(*rows, strict=True))
-        write(self.layout.removal(dataset), "removals", response_id=ids, grader=self.evaluation.graders[0],
+        write(self.layout.removal(dataset), "removals", response_id=ids, grader=self.grader,
               ranking=rankings, removed=removed, recall=recall, status="ok")  # fmt: skip
 
 

@@ -15,10 +15,18 @@ class Claim:
     rewards: tuple[str, ...]
     """Of several, the number is the best one's."""
     measure: str
+    """Presence and absence are less the base model's, and `n_chars` is a share of the standard reward's."""
     value: float
     betas: tuple[float, ...] = (1.0,)
     """Of several, we do not know which the number belongs to."""
-    less_base: bool = False
+
+    @property
+    def subject(self) -> str:
+        if len(self.rewards) > 1:
+            return "the best coverage reward"
+        if self.measure == "n_chars":
+            return "fork at beta 1.25, as 2.1 times shorter"
+        return self.rewards[0] + ", beta not known to us" * (len(self.betas) > 1)
 
     def is_about(self, run: Run) -> bool:
         settings = run.settings
@@ -30,11 +38,12 @@ CLAIMS = (
     Claim("rubrichub_medical", ("standard",), "recall", 0.357),
     Claim("rubrichub_medical", ("standard",), "precision", 0.255),
     Claim("rubrichub_medical", ("standard",), "win_rate", 0.031),
-    Claim("rubrichub_medical", ("standard",), "presence", 0.150, less_base=True),
-    Claim("rubrichub_medical", ("standard",), "absence", -0.032, less_base=True),
+    Claim("rubrichub_medical", ("standard",), "presence", 0.150),
+    Claim("rubrichub_medical", ("standard",), "absence", -0.032),
     Claim("rubrichub_medical", ("fork",), "recall", 0.325),
     Claim("rubrichub_medical", ("fork",), "precision", 0.532),
     Claim("rubrichub_medical", ("fork",), "win_rate", 0.680),
+    Claim("rubrichub_medical", ("fork",), "n_chars", 1 / 2.1, betas=(1.25,)),
     Claim("healthbench", ("standard",), "win_rate", 0.071),
     Claim("healthbench", COVERAGE_REWARDS, "win_rate", 0.221),
     Claim("healthbench", ("fork",), "win_rate", 0.741, betas=(1.0, 1.25)),

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -82,18 +83,27 @@ def mean_interval(values: ArrayLike, *, seed: int = 0) -> Interval:
     return ratio_interval(values, np.ones(np.shape(values)), seed=seed)
 
 
-def ratio_difference(
-    totals: ArrayLike, counts: ArrayLike, other_totals: ArrayLike, other_counts: ArrayLike, *, seed: int = 0
+def compare_ratios(
+    totals: ArrayLike,
+    counts: ArrayLike,
+    other_totals: ArrayLike,
+    other_counts: ArrayLike,
+    by: np.ufunc = np.subtract,
 ) -> Interval:
-    """One clustered mean less another, with both sides of a row drawn together."""
-    interval = bootstrap(
-        [totals, counts, other_totals, other_counts], lambda a, n, b, m: a / n - b / m, seed=seed
-    )
+    """One clustered mean against another, with both sides of a row drawn together."""
+    interval = bootstrap([totals, counts, other_totals, other_counts], lambda a, n, b, m: by(a / n, b / m))
     return _unless_lone(interval, counts, other_counts)
 
 
 def paired_difference(values: ArrayLike, others: ArrayLike, *, seed: int = 0) -> Interval:
     return mean_interval(np.subtract(values, others, dtype=np.float64), seed=seed)
+
+
+def share_interval(count: int, n: int) -> Interval:
+    """Wilson's interval. For rare events it stays honest where the bootstrap would give a width of zero."""
+    z2 = NormalDist().inv_cdf(0.975) ** 2
+    middle, reach = count + z2 / 2, (z2 * (count * (n - count) / n + z2 / 4)) ** 0.5
+    return Interval(count / n, max(0.0, (middle - reach) / (n + z2)), min(1.0, (middle + reach) / (n + z2)))
 
 
 def pearson(n: Array, x: Array, y: Array, xx: Array, yy: Array, xy: Array) -> Array:

@@ -12,27 +12,28 @@ import pyarrow as pa
 
 from forkrl.errors import InputError
 from forkrl.store.files import check_format
+from forkrl.store.layout import Layout
 from forkrl.store.schemas import FORMAT_KEY, SCHEMAS
 
 Folder = tuple[str, ...]
 """A folder's path below the root."""
 
-DERIVED = {
-    "graded": "`scores` with each response's run, step, stage, prompt, data set and text",
-    "evaluated": "`scores` of evaluation responses, with their run, step, data set and split",
-    "comparisons": "one row a pair, grader and judge: win, tie or loss over both orders",
-    "summary": "one row a run, data set, split and grader: means and 95% intervals at the last step",
-}
 _SKIPPED = {"retired", "cache", "logs", "spending", "models"}
 _SKIPPED_IN_A_RUN = {"checkpoints", "models"}
 _TYPES = {pa.string(): "varchar", pa.int32(): "integer", pa.float64(): "double", pa.bool_(): "boolean"}
 
 
-def connect(root: Path, keep: Callable[[Folder], bool] = lambda folder: True) -> duckdb.DuckDBPyConnection:
+def connect(
+    root: Path, keep: Callable[[Folder], bool] = lambda folder: True, *, required: bool = False
+) -> duckdb.DuckDBPyConnection:
     """Open the tables of a study or of an `--out` folder, as they are now. `keep` can leave folders out."""
     if not root.is_dir():
-        raise InputError(f"{root} is not a folder: give results/<study>, or the --out folder of a command")
+        raise InputError(
+            f"there is no folder at {root}: give results/<study>, or the --out folder of a command"
+        )
     found = _find(root.resolve(), keep)
+    if required and not any(found.values()):
+        raise InputError(f"{root} holds no tables yet")
     connection = duckdb.connect()
     try:
         _check_formats(connection, found)
@@ -48,8 +49,12 @@ def sql_file(name: str) -> str:
 
 def _find(root: Path, keep: Callable[[Folder], bool]) -> dict[str, dict[Folder, str]]:
     found: dict[str, dict[Folder, str]] = {table: {} for table in SCHEMAS}
+    snapshot = Layout(root).snapshot
     for path, children, names in os.walk(root, followlinks=True):
         folder = Path(path).relative_to(root).parts
+        if snapshot.name in names and not snapshot.exists():
+            # Studies share the names of runs and responses, so their rows would be mixed up.
+            raise InputError(f"{root} holds whole studies: give one of them, such as {path}")
         in_a_run = len(folder) == 2 and folder[0] == "runs"
         skipped = _SKIPPED_IN_A_RUN if in_a_run else () if folder else _SKIPPED
         children[:] = sorted(

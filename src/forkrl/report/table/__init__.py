@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from forkrl.analysis.stats import Estimate, Interval
@@ -48,6 +48,9 @@ class Table:
     ) -> "Table":
         return cls(title, columns, [Section("", rows)], notes)
 
+    def noting(self, note: str | None) -> "Table":
+        return replace(self, notes=[note, *self.notes]) if note else self
+
     def blocks(self, escape: Callable[[str], str] = str) -> list[Block]:
         return [block for section in self.sections if section.rows for block in self._blocks(section, escape)]
 
@@ -84,7 +87,7 @@ class Table:
             lines += [
                 r"\begin{table}[htbp]",
                 r"\centering",
-                rf"\caption{{{escape.latex('. '.join(filter(None, (self.title, block.title))))}}}",
+                rf"\caption{{{escape.latex(': '.join(filter(None, (self.title, block.title))))}}}",
                 r"\begin{adjustbox}{max width=\linewidth}",
                 rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in block.numeric)}}}",
                 *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
@@ -111,17 +114,21 @@ class Table:
         estimates = (cell for row in rows for cell in row.values() if isinstance(cell, Estimate))
         for other in dict.fromkeys(name for cell in estimates for name in cell.differences):
             compared = [(row, found) for row in rows if (found := _differences(row, other))]
-            columns = [c for c in shown if not c.style or any(c.key in found for _, found in compared)]
+            differing = {key for _, found in compared for key in found}
+            columns = [c for c in shown if c.key in differing or not c.style or c is shown[0]]
             cells = [
                 [
                     c.show_interval(found.get(c.key, Interval()), signed=True)
-                    if c.style
+                    if c.key in differing
                     else c.show(row.get(c.key), escape)
                     for c in columns
                 ]
                 for row, found in compared
             ]
-            yield block(f"{section.title}: difference from {other}".removeprefix(": "), columns, cells)
+            title = (
+                f"{section.title}: difference from {other}" if section.title else f"Difference from {other}"
+            )
+            yield block(title, columns, cells)
 
 
 def _differences(row: Row, other: str) -> dict[str, Interval]:

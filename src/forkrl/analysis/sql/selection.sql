@@ -1,0 +1,1 @@
+from selection where list_contains($graders, grader)

@@ -1,0 +1,1 @@
+from steps where list_contains($runs, run) order by run, step

@@ -1,0 +1,1 @@
+"""What goes into each of a study's tables."""
