@@ -44,7 +44,9 @@ def f_beta(precision: float, recall: float, beta: float = 1.0) -> float:
         raise ValueError(f"beta must be above zero, not {beta}")
     if precision == 0 or recall == 0:
         return 0.0
-    return min(1.0, (1 + beta**2) * precision * recall / (beta**2 * precision + recall))
+    # As a weighted harmonic mean, which no beta can overflow.
+    share = 1 / (1 + beta * beta)
+    return min(1.0, precision * recall / ((1 - share) * precision + share * recall))
 
 
 def healthbench_score(weights: Sequence[float], met: Sequence[bool]) -> float:

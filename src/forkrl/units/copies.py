@@ -14,7 +14,7 @@ _FINAL_STOP = re.compile(r"(?:[.。！]|(?<=[^\W\d]{2})!)\Z")
 
 
 def first_copies(units: Sequence[Unit]) -> list[int]:
-    """For each unit, the first with the same words. Case, spacing, emphasis and the final stop are ignored."""
+    """For each unit, the first with the same words, whatever its case, spacing, emphasis or final stop."""
     seen: dict[str, int] = {}
     return [seen.setdefault(_wording(unit.text), index) for index, unit in enumerate(units)]
 

@@ -17,7 +17,7 @@ _TOKEN = re.compile(
     rf"|[^\s{_HAN_AND_KANA}{_THAI_AND_NEIGHBOURS}，；、]{{1,{MAX_UNIT_WORDS * CHARS_PER_WORD - 1}}})[，；、]?"
     r"|[，；、]"
 )
-# Circled letters, Braille, squared letters and tag characters spell words too, though Python calls them symbols.
+# Circled and squared letters, Braille and tag characters spell words too, though they are not alphanumeric.
 find_content = re.compile(
     r"[^\W_]|[\u249c-\u24e9\u2801-\u28ff\U0001f110-\U0001f189\U000e0041-\U000e007a]"
 ).search

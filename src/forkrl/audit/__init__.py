@@ -1,0 +1,1 @@
+"""Whether a reward pays for changes that make a response no better."""
