@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import unicodedata
 
 import numpy as np
 import pyarrow as pa
@@ -82,6 +83,7 @@ SAME = {
     "powershell.jsonl": lines(ROWS).encode("utf-16"),
     "capitals.jsonl": lines(ROWS).replace('"prompt"', '"Prompt "').replace('"points"', '"POINTS"'),
     "strings.jsonl": lines(ROWS).replace("2.5", '" 2.5"').replace("-3", '"\\u22123"'),
+    "mac.csv": unicodedata.normalize("NFD", table(ROW_A_CRITERION)).replace("\nNA,", "\n NA ,"),
     "cells.csv": table(IN_CELLS),
     "pandas.csv": table(
         [HEADER, *([r["prompt"], r["rubrics"], r["response"], r["reference"]] for r in ROWS)]
@@ -126,6 +128,7 @@ LONG = "prompt,criterion,points,response\n"
 REFUSED = [
     ("a.jsonl", "", "has no rows"),
     ("a.csv", "prompt,rubrics\n", "has no rows"),
+    ("a.jsonl", f"```json\n{lines(ROWS)}```", "line 1.*code fence"),
     ("a.xlsx", "PK", "save it as"),
     ("a.parquet", "not one", "not a readable Parquet"),
     ("a.csv", (LONG + "Why?,x,1,café").encode("cp1252"), "line 2.*UTF-8"),
@@ -158,8 +161,8 @@ REFUSED = [
     ("a.csv", "Why?,x,1,So\n", "no line names a `prompt` column"),
     ("a.csv", "prompt,prompt,rubrics\n", "line 1: two columns"),
     ("a.csv", LONG + 'Why?,x,1,"So\nHow?,y,1,Thus\n', "line 2: broken CSV"),
-    ("a.csv", LONG + 'Why?,x,1,"Two\nlines"\nHow?,y,1,Thus, and so\n', "line 4: the row has 5 cells"),
-    ("a.csv", LONG + "Why?,x,1\n", "line 2: the row has 3 cells"),
+    ("a.csv", LONG + 'Why?,x,1,"Two\nlines"\nHow?,y,1,Thus, and so\n', "line 4: .*this row 5"),
+    ("a.csv", LONG + "Why?,x,1\n", "line 2: .*this row 3"),
     ("a.csv", LONG + "Why?,x,1,So\n,y,2,\n", "line 3: the prompt is empty"),
     ("a.csv", LONG + "Why?,x,1,So\n" * 2, "line 3.*`response_id`"),
     ("a.csv", "prompt,criterion,pts,response\nWhy?,x,-1,So\n", "line 2.*no `points`"),

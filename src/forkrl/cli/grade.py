@@ -34,8 +34,8 @@ def grade(
     from forkrl.fingerprints import file_fingerprint
     from forkrl.grading.failures import EVALUATION_FAILURE_LIMIT, check_failure_rate
     from forkrl.grading.verdicts import Method
-    from forkrl.report.html import write_grades_page
-    from forkrl.stages.grade import grade_responses, grade_summary, grade_tables
+    from forkrl.report.html import grades_summary, write_grades_page
+    from forkrl.stages.grade import grade_responses, grade_tables
     from forkrl.store.outfolder import claim_folder
 
     described = grader.described()
@@ -50,8 +50,9 @@ def grade(
             folder.add_usage(built.take_usage())
         if retired := folder.publish(grade_tables(graded, built.name).rows, inputs):
             typer.echo(f"The earlier results in {out} differ, and are kept in {retired}", err=True)
-        page = write_grades_page(out, show_private=show_private)
-    typer.echo(grade_summary(graded, built.name).markdown())
+        summary = grades_summary(out)
+        page = write_grades_page(out, summary=summary, show_private=show_private)
+    typer.echo(summary.markdown())
     typer.echo(f"Tables: {out / '*.parquet'}\nReport: {page}")
     for name in methods:
         check_failure_rate([item.outcomes[name] for item in graded], EVALUATION_FAILURE_LIMIT)

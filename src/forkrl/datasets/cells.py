@@ -96,5 +96,10 @@ def as_structure(text: str, what: str) -> Any:
         raise InputError(f"{what} is not valid JSON ({error})") from None
 
 
+def composed(text: str) -> str:
+    """macOS stores an accent apart from its letter, which looks the same but is counted otherwise."""
+    return unicodedata.normalize("NFC", text)
+
+
 def comparable(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return " ".join(composed(text).split())

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -21,9 +22,10 @@ Rows = Iterator[tuple[str, Any]]
 # A header is the commonest place for a stray comma, so any other separator in it wins.
 SEPARATORS = "\t;|,"
 HEADER = re.compile(
-    rf'^(?:.*[{SEPARATORS}])? *"? *(?:{"|".join(PROMPT)}) *"? *(?:[{SEPARATORS}].*)?$',
+    rf'^(?:.*[{SEPARATORS}])?[ "]*(?:{"|".join(PROMPT)})[ "]*(?:[{SEPARATORS}].*)?$',
     re.IGNORECASE | re.MULTILINE,
 )
+SNIFFED_CHARS = 1000
 NEXT_VALUE = re.compile(r"[^\s\ufeff]")
 
 
@@ -43,10 +45,13 @@ def _text(path: Path) -> str:
     with path.open("rb") as file:
         encoding = json.detect_encoding(file.read(4))
     try:
-        return path.read_text(encoding)
+        text = path.read_text(encoding)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}, line {line}: this is not UTF-8 text; save the file as UTF-8") from None
+    if text.startswith("```"):
+        raise InputError(f"{path}, line 1: remove the code fence from the first and last lines")
+    return text
 
 
 def _json_rows(path: Path) -> Rows:
@@ -61,7 +66,8 @@ def _json_rows(path: Path) -> Rows:
         except json.JSONDecodeError as error:
             start = f" in the row that starts on line {line}" if error.lineno != line else ""
             place = f"{path}, line {error.lineno}, column {error.colno}"
-            raise InputError(f"{place}: not valid JSON{start} ({error.msg})") from None
+            hint = "look for a cut row, a comment or a trailing comma"
+            raise InputError(f"{place}: not valid JSON{start} ({error.msg}); {hint}") from None
         except (RecursionError, ValueError) as error:
             raise InputError(f"{path}, line {line}: unreadable JSON ({error})") from None
         if isinstance(value, list):
@@ -89,7 +95,7 @@ def _csv_rows(path: Path) -> Rows:
     sniffer = csv.Sniffer()
     sniffer.preferred = list(SEPARATORS)
     try:
-        dialect = sniffer.sniff(header[0], SEPARATORS)
+        dialect = sniffer.sniff(header[0][:SNIFFED_CHARS], SEPARATORS)
     except csv.Error:
         raise InputError(
             f"{path}: the header has one column; separate prompt and rubrics by a comma"
@@ -104,7 +110,7 @@ def _csv_rows(path: Path) -> Rows:
     first_line = line = text.count("\n", 0, header.start()) + 1
     try:
         names = [column_name(name) for name in next(reader)]
-        if twice := next((name for name in names if name and names.count(name) > 1), None):
+        if twice := next((name for name, count in Counter(names).items() if name and count > 1), None):
             raise InputError(f"two columns are named {twice!r}: rename one")
         line = first_line + reader.line_num
         for cells in reader:
@@ -122,7 +128,7 @@ def _csv_rows(path: Path) -> Rows:
 def _named_cells(names: list[str], cells: list[str]) -> dict[str, str]:
     if any(names[len(cells) :]) or not all(map(is_blank, cells[len(names) :])):
         raise InputError(
-            f"the row has {len(cells)} cells and the header {len(names)}; "
+            f"the header has {len(names)} cells and this row {len(cells)}; "
             "fill in the row, or put quotes around a cell that holds the separator or a line break"
         )
     return {name: cell for name, cell in zip(names, cells, strict=False) if name}

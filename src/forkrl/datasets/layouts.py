@@ -13,6 +13,7 @@ from forkrl.datasets.cells import (
     as_structure,
     as_text,
     comparable,
+    composed,
     fields_of,
     first_filled,
     is_blank,
@@ -105,7 +106,7 @@ def read_message(message: Any, what: str) -> Message:
 
 def optional_text(value: object, what: str = "the reference") -> str | None:
     # pandas writes a missing value as NaN, which is not equal to itself.
-    return None if is_blank(value) or value != value else as_text(value, what).strip()
+    return None if is_blank(value) or value != value else composed(as_text(value, what)).strip()
 
 
 def column_list(fields: Fields) -> str:

@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from forkrl.datasets.cells import Fields, as_structure, as_text, first_filled
+from forkrl.datasets.cells import Fields, as_structure, as_text, composed, first_filled
 from forkrl.datasets.layouts import MESSAGES_IN_A_CELL, content_id, optional_text, read_message
 from forkrl.datasets.records import RESPONSE, Record, located, read_records
 from forkrl.errors import InputError
@@ -67,7 +67,7 @@ def read_responses(path: str | Path) -> list[tuple[Prompt, Rollout]]:
                 raise InputError(f"the response id {response_id!r} is also at {places[response_id]}")
             run = optional_text(first_filled(extras, ("run", "model")), "the run")
             finish_reason = optional_text(extras.get("finish_reason"), "the finish reason")
-            text = final_answer(_response(extras))
+            text = final_answer(composed(_response(extras)))
         places[response_id] = record.place
         samples[task.prompt_id] += 1
         rollout = Rollout(response_id, task.prompt_id, run, None, "grade", text, finish_reason)

@@ -2,11 +2,20 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from forkrl.datasets.cells import Fields, as_points, column_name, fields_of, first_filled, is_blank
+from forkrl.datasets.cells import (
+    Fields,
+    as_points,
+    column_name,
+    comparable,
+    composed,
+    fields_of,
+    first_filled,
+    is_blank,
+)
 from forkrl.datasets.files import file_rows
 from forkrl.datasets.layouts import PROMPT, REFERENCE, build_task, task_parts
 from forkrl.datasets.rubrics import POINTS, RUBRIC
@@ -43,10 +52,16 @@ def located(place: str) -> Iterator[None]:
 
 
 def read_records(path: Path) -> list[Record]:
-    records = [make_record(place, fields) for place, fields in whole_rows(path)]
+    records = [_tidied(make_record(place, fields)) for place, fields in whole_rows(path)]
     if not records:
         raise InputError(f"{path} has no rows")
     return records
+
+
+def _tidied(record: Record) -> Record:
+    messages = tuple(Message(m.role, composed(m.content).strip()) for m in record.messages)
+    criteria = tuple(Criterion(composed(c.text), c.weight) for c in record.criteria)
+    return replace(record, messages=messages, criteria=criteria)
 
 
 def make_record(place: str, fields: Fields) -> Record:
@@ -74,7 +89,7 @@ def whole_rows(path: Path, suffix: str | None = None) -> Iterator[tuple[str, Fie
             if all(map(is_blank, fields.values())):
                 continue
             if (item := _single_criterion(fields)) is not None:
-                key = tuple(str(fields.get(name)).strip() for name in GROUPING)
+                key = tuple(comparable(str(fields.get(name))) for name in GROUPING)
                 _join(groups.setdefault(key, (place, {**fields, "rubrics": []}))[1], fields, item)
                 continue
         yield place, fields

@@ -45,5 +45,9 @@ class DatasetSettings(Settings):
         return [path for path in (self.path, self.test_path, self.researchqa_path) if path]
 
     @property
+    def is_local(self) -> bool:
+        return bool(self.path and (self.researchqa_path or self.source != "rubrichub_science"))
+
+    @property
     def evaluation_only(self) -> bool:
         return self.train == 0 or (self.train is None and self.source in ("healthbench", "researchqa"))

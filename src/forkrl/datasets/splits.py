@@ -3,7 +3,7 @@
 import random
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from forkrl.datasets.layouts import prompt_key
 from forkrl.datasets.settings import DatasetSettings
@@ -20,7 +20,7 @@ class Splits:
     train: list[Prompt]
     dev: list[Prompt]
     test: list[Prompt]
-    drops: Counter[str]
+    drops: Counter[str] = field(default_factory=Counter)
 
     @property
     def prompts(self) -> list[Prompt]:

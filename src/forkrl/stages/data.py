@@ -36,21 +36,23 @@ def prepare_data(study: Study, name: str) -> str:
 def study_splits(study: Study, name: str, count_tokens: TokenCounter) -> Splits:
     if name not in study.data:
         raise InputError(f"the study has no data set {name!r}; it has {', '.join(study.data)}")
-    limit, evaluation = study.training.max_prompt_tokens, study.evaluation
+    limit = study.training.max_prompt_tokens
     trained_elsewhere = (
         prompt
         for other, settings in study.data.items()
         if other != name and name in settings.also_test_on and not settings.evaluation_only
         for prompt in split_dataset(other, settings, count_tokens, limit).train
     )
-    splits = split_dataset(name, study.data[name], count_tokens, limit, trained_elsewhere)
+    return pooled(study, name, split_dataset(name, study.data[name], count_tokens, limit, trained_elsewhere))
 
-    def pooled(split: str, prompts: list[Prompt]) -> list[Prompt]:
-        if split not in evaluation.splits:
+
+def pooled(study: Study, name: str, splits: Splits) -> Splits:
+    def marked(split: str, prompts: list[Prompt]) -> list[Prompt]:
+        if split not in study.evaluation.splits:
             return prompts
-        return with_pools(prompts, study.data[name], evaluation.prompts, evaluation.curve_prompts)
+        return with_pools(prompts, study.data[name], study.evaluation.prompts, study.evaluation.curve_prompts)
 
-    return replace(splits, dev=pooled("dev", splits.dev), test=pooled("test", splits.test))
+    return replace(splits, dev=marked("dev", splits.dev), test=marked("test", splits.test))
 
 
 def policy_token_counter(study: Study) -> TokenCounter:

@@ -1,10 +1,8 @@
 """Grading a user's file of responses."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from forkrl.analysis.stats import ratio_interval
 from forkrl.concurrency import map_with_progress
 from forkrl.grading.base import Grader
 from forkrl.grading.chain import add_credit, grade_credit, grade_direct, read_response
@@ -15,7 +13,6 @@ from forkrl.grading.failures import (
     attempt,
 )
 from forkrl.grading.verdicts import Grade, Method
-from forkrl.report.table import PERCENT, WHOLE, Column, Row, Table
 from forkrl.store.rows import GRADE_TABLES, Prompt, Rollout, Tables
 from forkrl.task import Task
 from forkrl.units import Splitter, Unit
@@ -93,33 +90,3 @@ def grade_tables(graded: Sequence[Graded], grader: str) -> Tables:
         tables.add_rollout(item.rollout, item.units)
         tables.add_grades(item.rollout, grader, item.outcomes)
     return tables
-
-
-def grade_summary(graded: Sequence[Graded], grader: str) -> Table:
-    groups: dict[tuple[str | None, Method | None], list[Graded]] = defaultdict(list)
-    for item in graded:
-        for method in item.outcomes:
-            groups[item.rollout.run, method].append(item)
-    columns = [
-        Column("run", "Run"), Column("method", "Method"), Column("n", "Graded", WHOLE),
-        Column("n_failed", "Failed", WHOLE), Column("recall", "Recall", PERCENT),
-        Column("precision", "Precision", PERCENT), Column("f1", "F1", PERCENT),
-    ]  # fmt: skip
-    rows = [
-        {"run": run, "method": method, **_means(items, method)} for (run, method), items in groups.items()
-    ]
-    note = "Means over the graded responses, in percent, with 95% intervals over prompts."
-    return Table.simple(f"Graded by {grader}", columns, rows, [note])
-
-
-def _means(items: Sequence[Graded], method: Method | None) -> Row:
-    by_prompt: dict[str, list[Grade]] = defaultdict(list)
-    for item in items:
-        if isinstance(grade := item.outcomes[method], Grade):
-            by_prompt[item.rollout.prompt_id].append(grade)
-    counts = [len(grades) for grades in by_prompt.values()]
-    means = {
-        name: ratio_interval([sum(getattr(g, name) for g in grades) for grades in by_prompt.values()], counts)
-        for name in ("recall", "precision", "f1")
-    }
-    return {"n": sum(counts), "n_failed": len(items) - sum(counts), **means}
