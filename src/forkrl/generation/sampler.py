@@ -3,6 +3,7 @@
 Unlike `generate`, it reads a group's prompt once, and spends nothing on a response that has ended.
 """
 
+import warnings
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any
 
@@ -37,7 +38,9 @@ def sample(
     was_training = model.training
     model.eval()
     try:
-        with packed_linears(model), torch.inference_mode():
+        with packed_linears(model), torch.inference_mode(), warnings.catch_warnings():
+            # Its new name is unknown to the transformers that vLLM needs.
+            warnings.filterwarnings("ignore", "`past_key_values` is deprecated")
             for batch in _batches(requests, max_tokens):
                 drawn = _decode(model, [requests[i] for i in batch], temperature, max_tokens, stop, advance)
                 tokens.update(zip(batch, drawn, strict=True))
@@ -81,7 +84,7 @@ def _decode(
     def next_logits(ids: Any, length: int) -> Any:
         seen = mask[:, :length]
         positions = (seen.cumsum(1)[:, -ids.shape[1] :] - 1).clamp(min=0)
-        options = {"cache": cache, "use_cache": True, "logits_to_keep": 1}
+        options = {"past_key_values": cache, "use_cache": True, "logits_to_keep": 1}
         return model(input_ids=ids, attention_mask=seen, position_ids=positions, **options).logits[:, -1]
 
     rows = torch.tensor([prompts.index(request.prompt) for request in requests])
