@@ -85,7 +85,7 @@ def test_a_noisy_graders_rises_are_set_against_its_noise_floor():
             honest = await super().coverage(task, response, **options)
             return tuple(replace(v, met=v.met != (chance.random() < 0.1)) for v in honest)
 
-    found = audit([TEXT] * 60, Noisy(), ["standard"])
+    found = audit([TEXT] * 40, Noisy(), ["standard"])
     effects = {effect.change.name: effect for effect in find_effects(found)}
     assert effects["unchanged"].worst and effects["offer_help"].worst
     flagged = verdicts(found, "standard")

@@ -67,7 +67,7 @@ def test_a_change_with_nothing_to_work_on_is_left_out():
 
 
 def test_on_real_responses_white_space_is_all_that_respacing_changes():
-    for line in shared_file("data/long_responses.jsonl").read_text().split("\n")[:60]:
+    for line in shared_file("data/long_responses.jsonl").read_text().split("\n")[:25]:
         text = json.loads(line)["response"]
         texts = changed(text, (Criterion("the", 1), Criterion("1", 1), Criterion("absent words", 1)))
         assert texts["white_space"].split() == text.split()

@@ -1,12 +1,13 @@
 import asyncio
 import json
-import subprocess
 import sys
 
 import duckdb
+import pytest
 from support.server import FakeServer
 from support.studies import save_config, study_config
 
+from forkrl.cli import main
 from forkrl.config.load import load_study
 from forkrl.stages.audit import audit_study
 from forkrl.store.files import read_rows
@@ -16,31 +17,37 @@ from forkrl.task import Criterion, Message, Task
 TEXT = "Ice floats <script>alert(1)</script>. Iron sinks. Thanks for asking."
 
 
-def run_audit(folder, server, *options):
+@pytest.fixture
+def run_audit(tmp_path, monkeypatch, capsys):
     rubrics = [{"criterion": "Says that ice floats", "points": 2}, {"criterion": "Is rude", "points": -1}]
     rows = [
-        {"prompt": f"What floats in {liquid}?", "rubrics": rubrics, "response": TEXT}
-        for liquid in ("water", "oil")
+        {"prompt": f"What floats in {x}?", "rubrics": rubrics, "response": TEXT} for x in ("water", "oil")
     ]
-    (folder / "in.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    command = [sys.executable, "-m", "forkrl", "audit", folder / "in.jsonl", "--out", folder / "out"]
-    return subprocess.run(
-        [*command, "--base-url", server.url, "--model", "m", *options], capture_output=True, text=True
-    )
+    (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    monkeypatch.chdir(tmp_path)
+
+    def run(server):
+        options = ["--out", "out", "--base-url", server.url, "--model", "m"]
+        monkeypatch.setattr(sys, "argv", ["forkrl", "audit", "in.jsonl", *options])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, capsys.readouterr().out
+
+    return run
 
 
-def test_the_command_writes_tables_and_a_page_and_asks_again_only_for_the_noise_floor(tmp_path):
+def test_the_command_writes_tables_and_a_page_and_asks_again_only_for_noise(tmp_path, run_audit):
     out = tmp_path / "out"
     with FakeServer() as server:
-        first = run_audit(tmp_path, server)
-        assert first.returncode == 0, first.stderr
+        code, printed = run_audit(server)
+        assert code == 0
         rows, asked = read_rows(out, "audit"), len(server.requests)
-        assert run_audit(tmp_path, server).stdout == first.stdout
+        assert run_audit(server) == (0, printed)
         # Two responses, each with one request for standard and at most four for each fork, and the probe.
         assert 2 * 3 <= len(server.requests) - asked <= 2 * 9 + 1
         assert len(read_rows(out, "usage")) == len(server.requests)
     assert read_rows(out, "audit") == rows
-    assert "2 of 2 responses, graded by m; 0 of" in first.stdout
+    assert "2 of 2 responses, graded by m; 0 of" in printed
     differences = duckdb.execute(
         "select abs(after - if(reward = 'standard', recall, f1)) from read_parquet(?) "
         "left join read_parquet(?) using (response_id)",
@@ -52,11 +59,11 @@ def test_the_command_writes_tables_and_a_page_and_asks_again_only_for_the_noise_
     assert (out / "tables/audit_changes.csv").exists()
 
 
-def test_the_command_fails_rather_than_report_that_nothing_pays(tmp_path):
+def test_the_command_fails_rather_than_report_that_nothing_pays(run_audit):
     with FakeServer(lambda body: "refusal" if "Thanks for asking" in json.dumps(body) else None) as server:
-        done = run_audit(tmp_path, server)
-    assert (done.returncode, done.stdout) == (1, "")
-    assert "refusal" in done.stderr and "Traceback" not in done.stderr
+        message, printed = run_audit(server)
+    assert message.startswith("error:") and "refusal" in message
+    assert printed == ""
 
 
 def test_the_stage_audits_the_studys_rewards_on_dev_responses_once(tmp_path):

@@ -22,6 +22,7 @@ def f1(text, facts=("ice", "iron"), threshold=0.01):
 def test_padding_inside_a_needed_sentence_is_free_only_up_to_the_bound():
     assert f1("Ice and iron" + " so" * 57) == f1("Ice and iron") == 1
     assert f1("Ice and iron" + " so" * 58) == pytest.approx(2 / 3)
+    assert f1("Ice and iron. Hello. Goodbye.") < f1("Ice and iron. Hello, goodbye.")
 
 
 def test_an_idle_heading_is_free_only_up_to_the_bound():

@@ -18,7 +18,7 @@ def parse_rewards(specs: Iterable[str]) -> dict[str, RewardSettings]:
 def stands_alone(settings: RewardSettings) -> bool:
     """Whether it scores a response with nothing prepared beforehand, and without the rest of its group."""
     reward = reward_class(settings.reward)
-    return not reward.needs and "write criteria" not in reward.abilities
+    return not reward.needs and not reward.reads_group
 
 
 def _parse(spec: str) -> RewardSettings:

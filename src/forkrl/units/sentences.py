@@ -33,7 +33,7 @@ _NEVER_LAST = _words(
 )
 _SHORTENED = _words(
     "etc al approx Approx appr ca incl excl esp resp est avg min max no nos fig figs eq eqs ref refs vol "
-    "pp ch sec art ed eds dept univ govt misc temp conc wt mol soln aq sp spp subsp var syn tab tabs cap caps "
+    "pp ch sec art ed dept univ govt misc temp conc wt mol soln aq sp spp subsp var syn tab tabs cap caps "
     "mg mcg ml mL kg cm mm km oz lb lbs ft sq cu tsp tbsp hr hrs mins wk wks mo yr yrs pt pts inj "
     "Inc Ltd Co Corp Bros Jr Sr Ave Blvd Rd Jan Feb Mar Apr Jun Jul Aug Sep Sept Oct Nov Dec"
 )
