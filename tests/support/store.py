@@ -84,8 +84,10 @@ def _pick(labels, index):
 class _Batch:
     """Responses, with their units laid end to end."""
 
-    def __init__(self, store, run, stage, steps, prompts, samples):
-        self.run, self.stage = run, stage
+    def __init__(self, store, run, stage, steps, prompts, samples, detailed=True):
+        self.run, self.stage, self.detailed = run, stage, detailed
+        # Verdicts that will not be stored need not be many.
+        units, criteria = (store.units, store.criteria) if detailed else (1, min(4, store.criteria))
         self.steps, self.prompts = np.repeat(steps, samples), [p for p in prompts for _ in range(samples)]
         keys = zip(self.steps.tolist(), self.prompts, strict=True)
         self.ids = pa.array(
@@ -98,25 +100,25 @@ class _Batch:
         self.recall = 0.35 + progress * _rng(settings and settings.variant).uniform(0.1, 0.3)
         self.precision = 0.45 + progress * (-0.2 if pads else 0.2)
         self.rng = _rng(run, stage, int(steps[0]), prompts[0])
-        self.n_units = 1 + self.rng.poisson(store.units * 0.3 / self.precision)
+        self.n_units = 1 + self.rng.poisson(units * 0.3 / self.precision)
         self.offsets = np.concatenate([[0], self.n_units.cumsum()])
         self.owner = np.repeat(np.arange(self.n), self.n_units)
         self.unit = np.arange(len(self.owner)) - self.offsets[self.owner]
         self.sentence = self.rng.integers(len(SENTENCES), size=len(self.owner))
         self.lengths = pc.utf8_length(SENTENCES).to_numpy()[self.sentence]
-        self.n_chars = self.total(self.lengths + 1) - 1
+        self.n_chars = (self.total(self.lengths + 1) - 1) * (1 if detailed else 1 + store.units // 3)
         # Graders share these draws, so they agree more often than chance.
         self.unit_luck, self.met_luck = (
             self.rng.random(len(self.owner)),
-            self.rng.random((self.n, store.criteria)),
+            self.rng.random((self.n, criteria)),
         )
 
     def total(self, values):
         return np.add.reduceat(values.astype(np.int64), self.offsets[:-1])
 
-    def write(self, folder, detailed=True):
+    def write(self, folder):
         text = None
-        if detailed:
+        if self.detailed:
             sentences = SENTENCES.take(self.sentence)
             text = pc.binary_join(pa.ListArray.from_arrays(self.offsets, sentences), " ")
             start = np.cumsum(self.lengths + 1) - self.lengths - 1
@@ -197,10 +199,12 @@ class _Store:
         for first in range(1, training.steps + 1, training.save_every):
             steps = np.arange(first, min(first + training.save_every, training.steps + 1))
             prompts = [pool[(step * size + i) % len(pool)] for step in steps for i in range(size)]
-            batch = _Batch(self, run.name, "train", np.repeat(steps, size), prompts, training.rollouts)
+            batch = _Batch(
+                self, run.name, "train", np.repeat(steps, size), prompts, training.rollouts, detailed
+            )
             folder = self.layout.training(run.name) / f"to-step-{steps[-1]}"
-            batch.write(folder, detailed)
-            scores = self.grade(folder, batch, self.grader, {"credit": np.ones(batch.n, bool)}, detailed)
+            batch.write(folder)
+            scores = self.grade(folder, batch, self.grader, {"credit": np.ones(batch.n, bool)})
             reward = np.nan_to_num(scores["f1"])
             write(folder, "rewards", response_id=batch.ids, reward=reward, status=scores["status"],
                   n_chars=batch.n_chars)  # fmt: skip
@@ -228,16 +232,17 @@ class _Store:
                 write(folder, "official_scores", response_id=batch.ids, grader=grader, benchmark=source,
                       score=scores["recall"] * 1.2 - 0.2, status=scores["status"])  # fmt: skip
 
-    def grade(self, folder, batch, grader, methods, detailed=True):
+    def grade(self, folder, batch, grader, methods):
         """Write every table of one grader's verdicts, and return the first method's scores."""
         rng, n, owner = _rng(batch.ids[0].as_py(), grader), batch.n, batch.owner
         failed = rng.random(n) < self.failure_rate
         status = _pick(["ok", "bad_reply", "outage"], failed * rng.integers(1, 3, n))
         satisfied = batch.met_luck + rng.normal(0, 0.1, batch.met_luck.shape) < batch.recall[:, None]
-        met = satisfied == (self.weights > 0)
-        recall = np.where(failed, np.nan, satisfied @ abs(self.weights) / abs(self.weights).sum())
+        weights = self.weights[: satisfied.shape[1]]
+        met = satisfied == (weights > 0)
+        recall = np.where(failed, np.nan, satisfied @ abs(weights) / abs(weights).sum())
         source = rng.integers(batch.n_units[:, None], size=met.shape)
-        supplies = met & (self.weights > 0)
+        supplies = met & (weights > 0)
         credit = np.bincount((batch.offsets[:-1, None] + source)[supplies], minlength=len(owner)).astype(
             float
         )
@@ -265,7 +270,7 @@ class _Store:
               input_tokens=tokens, cached_tokens=512, output_tokens=200, seconds=1.5,
               outcome=status.take(asked),
               cost=tokens * 2e-6 if grader in self.evaluation.graders else None)  # fmt: skip
-        if detailed:
+        if batch.detailed:
             reason = None if batch.stage == "train" else "The response says so."
             rows, method, necessary = _stack(units)
             write(folder, "unit_grades", response_id=batch.ids.take(owner[rows]), unit=batch.unit[rows],
