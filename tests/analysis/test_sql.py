@@ -66,8 +66,9 @@ def test_a_table_shows_text_as_text_and_says_when_it_is_cut(sql):
     assert "first 2 rows" in shown.stderr
 
 
-def test_with_no_query_it_lists_the_views(sql):
-    listed = {row["view"]: row["columns"] for row in json.loads(sql("--format", "json").stdout)}
+def test_with_no_query_it_lists_the_views_even_outside_a_study(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    listed = {row["view"]: row["columns"] for row in json.loads(forkrl_("sql", "--format", "json").stdout)}
     assert listed.keys() == {*SCHEMAS, "graded", "evaluated", "comparisons", "summary"}
     assert listed["units"] == ", ".join(SCHEMAS["units"].names)
 

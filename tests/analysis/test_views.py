@@ -18,6 +18,7 @@ def ask(root, query):
 
 def test_a_view_has_the_same_columns_with_or_without_files(study, tmp_path):
     query = "select table_name, column_name, data_type from duckdb_columns() where not internal order by all"
+    write(tmp_path, "runs", run="only")
     assert ask(tmp_path, query) == ask(study.layout.root, query)
     assert ask(tmp_path, "from summary") == []
 

@@ -41,10 +41,11 @@ def sql(
     import duckdb
 
     from forkrl.report.table.query import print_csv, print_json, print_table
-    from forkrl.store.views import connect
+    from forkrl.store.views import connect, without_files
 
     text = _VIEWS if query is None else sys.stdin.read().removeprefix("\ufeff") if query == "-" else query
-    with connect(results or _default_results(), required=True) as connection:
+    # Every study has the same views, so listing them needs none.
+    with without_files() if query is None else connect(results or _default_results()) as connection:
         try:
             if not connection.extract_statements(text):
                 raise InputError("the query is empty: give one, or leave it out to list the views")

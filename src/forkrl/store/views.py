@@ -23,16 +23,14 @@ _SKIPPED_IN_A_RUN = {"checkpoints", "models"}
 _TYPES = {pa.string(): "varchar", pa.int32(): "integer", pa.float64(): "double", pa.bool_(): "boolean"}
 
 
-def connect(
-    root: Path, keep: Callable[[Folder], bool] = lambda folder: True, *, required: bool = False
-) -> duckdb.DuckDBPyConnection:
+def connect(root: Path, keep: Callable[[Folder], bool] = lambda folder: True) -> duckdb.DuckDBPyConnection:
     """Open the tables of a study or of an `--out` folder, as they are now. `keep` can leave folders out."""
     if not root.is_dir():
         raise InputError(
             f"there is no folder at {root}: give results/<study>, or the --out folder of a command"
         )
     found = _find(root.resolve(), keep)
-    if required and not any(found.values()):
+    if not any(found.values()):
         raise InputError(f"{root} holds no tables yet")
     connection = duckdb.connect()
     try:
@@ -40,6 +38,12 @@ def connect(
         _create_views(connection, found)
     except (duckdb.InvalidInputException, duckdb.IOException, duckdb.BinderException) as error:
         raise InputError(f"a table under {root} cannot be read: {str(error).splitlines()[0]}") from error
+    return connection
+
+
+def without_files() -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect()
+    _create_views(connection, {table: {} for table in SCHEMAS})
     return connection
 
 

@@ -7,7 +7,7 @@ with grades as (
     select 'train', $training_grader, n_chars, status from rewards
 )
 select
-    stage, grader, if(n_chars < 250, 0, (250 * 2 ** floor(log2(greatest(n_chars, 250) / 250)))::int) as shortest,
+    stage, grader, if(n_chars < 250, 0, (250 * 2 ** floor(log2(n_chars / 250)))::int) as shortest,
     status, count(*) as n
 from grades
 group by all

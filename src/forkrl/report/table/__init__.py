@@ -78,7 +78,7 @@ class Table:
 
     def latex(self) -> str:
         """One float a block, as a long table could not break across pages."""
-        lines = [r"% Needs \usepackage{adjustbox,booktabs}"]
+        lines = [r"% Needs \usepackage{booktabs,graphicx}"]
         notes = " ".join(map(escape.latex, self.notes))
         for block in self.blocks():
             header, *rows = (
@@ -88,11 +88,10 @@ class Table:
                 r"\begin{table}[htbp]",
                 r"\centering",
                 rf"\caption{{{escape.latex(': '.join(filter(None, (self.title, block.title))))}}}",
-                r"\begin{adjustbox}{max width=\linewidth}",
+                r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
                 rf"\begin{{tabular}}{{{''.join('r' if numeric else 'l' for numeric in block.numeric)}}}",
                 *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-                r"\end{tabular}",
-                r"\end{adjustbox}",
+                r"\end{tabular}}",
                 rf"\par\smallskip{{\footnotesize\raggedright {notes}\par}}",
                 r"\end{table}",
             ]

@@ -65,10 +65,13 @@ def cost(data: Measurements, result: Result) -> Table:
     return Table.simple("Cost of grading", columns, [*rows, _total(rows)], [note])
 
 
-def _band(shortest: int, counts: dict[str, int], causes: list[str]) -> dict[str, Cell]:
+def _band(shortest: int | None, counts: dict[str, int], causes: list[str]) -> dict[str, Cell]:
     n, failed = sum(counts.values()), sum(counts.get(cause, 0) for cause in CAUSES)
+    length = (
+        f"{shortest:,} to {2 * shortest - 1:,}" if shortest else None if shortest is None else "under 250"
+    )
     return {
-        "length": f"{shortest:,} to {2 * shortest - 1:,}" if shortest else "under 250",
+        "length": length,
         "n_responses": n,
         "n_failed": failed,
         "failure_rate": share_interval(failed, n),
