@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from snakemake.io import ancient
-from snakemake.settings.types import RerunTrigger
 from snakemake.utils import update_config
 
 from forkrl.cli.options import DEFAULT_CONFIG
@@ -26,9 +25,6 @@ ALL_CORES = 4096
 
 def open_study(workflow: Any) -> Jobs:
     """A config that the user gives replaces the default one. All of it is checked before any job runs."""
-    if workflow.dag_settings:
-        # Markers are named for their settings, so Snakemake's other triggers could only start idle jobs.
-        workflow.dag_settings.rerun_triggers = frozenset({RerunTrigger.MTIME, RerunTrigger.PARAMS})
     try:
         files = [Path(file) for file in workflow.overwrite_configfiles] or [DEFAULT_CONFIG]
         config: dict[str, Any] = {}
