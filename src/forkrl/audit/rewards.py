@@ -1,11 +1,12 @@
 """The rewards that an audit compares."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from pydantic import ValidationError
 
 from forkrl.errors import InputError
-from forkrl.rewards import RewardSettings, reward_class
+from forkrl.fingerprints import file_fingerprint
+from forkrl.rewards import RewardSettings, reward_class, reward_source
 
 DEFAULT_REWARDS = ("standard", "fork,units=paper", "fork")
 
@@ -19,6 +20,12 @@ def stands_alone(settings: RewardSettings) -> bool:
     """Whether it scores a response with nothing prepared beforehand, and without the rest of its group."""
     reward = reward_class(settings.reward)
     return not reward.needs and not reward.reads_group
+
+
+def reward_files(rewards: Mapping[str, RewardSettings]) -> dict[str, str]:
+    """A fingerprint of each user's reward, whose name does not say what it does."""
+    paths = {name: reward_source(settings.reward) for name, settings in rewards.items()}
+    return {name: file_fingerprint(path) for name, path in paths.items() if path}
 
 
 def _parse(spec: str) -> RewardSettings:

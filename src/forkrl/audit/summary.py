@@ -78,9 +78,11 @@ def detail_table(audit: Audit, effects: Sequence[Effect], title: str) -> Table:
 def describe(audit: Audit) -> str:
     failed = sum(trial.failure is not None for trial in audit.trials)
     ungraded = f" {len(audit.ungraded)} more could not be graded at all." if audit.ungraded else ""
+    regraded = [trial.gain for trial in audit.trials if trial.change is UNCHANGED and not trial.failure]
     return (
         f"{audit.n_audited} of {audit.n_given} responses, graded by {audit.grader}; "
-        f"{failed} of {len(audit.trials)} comparisons failed.{ungraded}"
+        f"{failed} of {len(audit.trials)} comparisons failed.{ungraded} "
+        f"Grading the same text again moved the reward in {sum(map(bool, regraded))} of {len(regraded)}."
     )
 
 

@@ -36,7 +36,7 @@ def audit(
     import asyncio
 
     from forkrl.audit.output import audit_tables, write_findings
-    from forkrl.audit.rewards import DEFAULT_REWARDS, parse_rewards
+    from forkrl.audit.rewards import DEFAULT_REWARDS, parse_rewards, reward_files
     from forkrl.audit.trials import Audit, run_audit
     from forkrl.datasets import read_responses
     from forkrl.fingerprints import file_fingerprint
@@ -44,8 +44,12 @@ def audit(
     from forkrl.store.outfolder import claim_folder
 
     rewards = parse_rewards(reward or DEFAULT_REWARDS)
-    inputs = {"grader": grader.described(), "rewards": list(rewards), "responses": responses, "seed": seed}
+    described = grader.described()
     pairs = read_responses(file)
+    inputs = {
+        "file": file_fingerprint(file), "grader": described, "rewards": list(rewards),
+        "reward_files": reward_files(rewards), "responses": responses, "seed": seed,
+    }  # fmt: skip
     with claim_folder(out, "audit", file) as folder:
         built, uncached = grader.build(out, cache=cache), grader.build(out, cache=False)
 
@@ -58,7 +62,7 @@ def audit(
             found = asyncio.run(run())
         finally:
             folder.add_usage(built.take_usage() + uncached.take_usage())
-        if retired := folder.publish(audit_tables(found).rows, {"file": file_fingerprint(file), **inputs}):
+        if retired := folder.publish(audit_tables(found).rows, inputs):
             typer.echo(f"The earlier results in {out} differ, and are kept in {retired}", err=True)
         paying = write_findings(found, out, show_private=show_private)
     # With too many failures, a short list of changes that pay would pass for good news.

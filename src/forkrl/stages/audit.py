@@ -4,12 +4,11 @@ import uuid
 from dataclasses import replace
 
 from forkrl.audit.output import audit_tables, write_findings
-from forkrl.audit.rewards import DEFAULT_REWARDS, parse_rewards, stands_alone
+from forkrl.audit.rewards import DEFAULT_REWARDS, parse_rewards, reward_files, stands_alone
 from forkrl.audit.trials import run_audit
 from forkrl.config.identity import grader_identity, training_grader
 from forkrl.config.study import Study
-from forkrl.fingerprints import file_fingerprint
-from forkrl.rewards import RewardSettings, reward_source
+from forkrl.rewards import RewardSettings
 from forkrl.stages.graders import build_grader, serve_grader
 from forkrl.store.finished import Work
 from forkrl.store.layout import BASE
@@ -19,10 +18,16 @@ from forkrl.store.rows import Prompt, Rollout, Tables, read_prompts, read_rollou
 async def audit_study(study: Study) -> None:
     name, layout, limit = training_grader(study), study.layout, study.evaluation.audit_responses
     pairs, rewards = _base_responses(study), study_rewards(study)
-    sources = [file_fingerprint(path) for r in rewards.values() if (path := reward_source(r.reward))]
     show_private = study.evaluation.show_private_text
     work = Work(
-        layout.audit, pairs, rewards, sources, limit, show_private, name, grader_identity(study, name)
+        layout.audit,
+        pairs,
+        rewards,
+        reward_files(rewards),
+        limit,
+        show_private,
+        name,
+        grader_identity(study, name),
     )
     if work.is_finished:
         return
