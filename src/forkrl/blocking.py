@@ -8,13 +8,13 @@ from collections.abc import Coroutine
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any, TypeVar
-from weakref import WeakSet
 
 from forkrl.grading.base import Grader
 
 T = TypeVar("T")
 
 CLOSING_SECONDS = 5
+OPEN_GRADERS = 8
 
 
 class _BackgroundLoop:
@@ -22,11 +22,23 @@ class _BackgroundLoop:
 
     def __init__(self) -> None:
         self.loop = asyncio.new_event_loop()
-        self.graders: WeakSet[Grader] = WeakSet()
+        # Calls in flight for each open grader, oldest first. Held, since one dropped unclosed leaks sockets.
+        self.graders: dict[Grader, int] = {}
         self.pid = os.getpid()
         self.thread = threading.Thread(target=self.loop.run_forever, name="forkrl-grading", daemon=True)
         self.thread.start()
         atexit.register(self.close)
+
+    async def run(self, work: Coroutine[Any, Any, T], grader: Grader) -> T:
+        self.graders[grader] = self.graders.pop(grader, 0) + 1
+        try:
+            return await work
+        finally:
+            self.graders[grader] -= 1
+            idle = [other for other, calls in self.graders.items() if not calls]
+            if len(idle) > OPEN_GRADERS:
+                del self.graders[idle[0]]
+                await idle[0].close()
 
     def close(self) -> None:
         for grader in list(self.graders) if self.pid == os.getpid() else ():
@@ -40,16 +52,15 @@ _starting = threading.Lock()
 
 
 def submit(work: Coroutine[Any, Any, T], grader: Grader) -> Future[T]:
-    """Start `work` on the background loop. `grader` is closed when the process ends."""
+    """Start `work` on the background loop. `grader` is closed once long unused, or at exit."""
     with _starting:
         if os.getpid() not in _loops:
             _loops[os.getpid()] = _BackgroundLoop()
         background = _loops[os.getpid()]
-        background.graders.add(grader)
     if threading.current_thread() is background.thread:
         work.close()
         raise RuntimeError("a blocking forkrl call inside a reward would wait for ever: await its async form")
-    return asyncio.run_coroutine_threadsafe(work, background.loop)
+    return asyncio.run_coroutine_threadsafe(background.run(work, grader), background.loop)
 
 
 def run_blocking(work: Coroutine[Any, Any, T], grader: Grader) -> T:

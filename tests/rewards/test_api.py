@@ -73,7 +73,8 @@ def test_the_public_names_need_no_heavy_library_and_a_script_ends_cleanly():
             "import sys, forkrl\n"
             "assert 'pydantic' not in sys.modules\n"
             "[getattr(forkrl, name) for name in forkrl.__all__]\n"
-            f"forkrl.grade(forkrl.ChatGrader('judge', base_url={server.url!r}), *{CASE!r})\n"
+            f"for _ in range(10): forkrl.grade(forkrl.ChatGrader('m', {server.url!r}), *{CASE!r})\n"
+            "import gc; gc.collect()\n"
             "print({'torch', 'trl', 'datasets', 'transformers', 'pyarrow'} & set(sys.modules))"
         )
         done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)

@@ -95,7 +95,9 @@ def _sentence(claim: Fields) -> str:
     name = "claim_string" if "claim_string" in claim else "text"
     if "correctness" not in claim and "informativeness" not in claim:
         raise InputError("a claim needs `correctness` or `informativeness`")
-    return as_text(_required(claim, name), f"a claim's `{name}`").strip()
+    if is_blank(claim.get(name)):
+        raise InputError(f"a claim has no `{name}`: give its sentence, or remove the claim")
+    return as_text(claim[name], f"a claim's `{name}`").strip()
 
 
 def _joined(sentences: list[str]) -> Response:

@@ -27,6 +27,7 @@ COLUMNS = [
     Column("n_failed", "Failed", WHOLE),
     Column("requests", "Requests", Style(1)),
     Column("input_tokens", "Tokens in", WHOLE),
+    Column("cached_tokens", "Of them cached", WHOLE),
     Column("output_tokens", "Tokens out", WHOLE),
     Column("seconds", "Seconds", DECIMAL),
     Column("cost", "Cost", Style(5)),
@@ -68,7 +69,7 @@ def _cost(trial: Trial) -> dict[str, Cell]:
     cells: dict[str, Cell] = {"n_failed": sum(isinstance(o, GradeFailure) for o in trial.outcomes)}
     if trial.usage:
         cells["requests"] = len(trial.usage) / items
-    for name in ("input_tokens", "output_tokens", "seconds", "cost"):
+    for name in ("input_tokens", "cached_tokens", "output_tokens", "seconds", "cost"):
         if known := [value for request in trial.usage if (value := getattr(request, name)) is not None]:
             cells[name] = sum(known) / items
     return cells

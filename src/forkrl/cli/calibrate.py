@@ -24,11 +24,11 @@ def calibrate(
     ] = None,
     expertqa: Annotated[
         Path | None,
-        typer.Option(help="Sentences that people rated, as at github.com/chaitanyamalaviya/ExpertQA."),
+        typer.Option(help="Sentences that people rated, in ExpertQA's form."),
     ] = None,
     llmbar: Annotated[
         Path | None,
-        typer.Option(help="Pairs that people chose between, as at github.com/princeton-nlp/LLMBar."),
+        typer.Option(help="Pairs that people chose between, in LLMBar's form."),
     ] = None,
     limit: Annotated[int | None, typer.Option(min=2, help="Sample this many items from each file.")] = None,
     seed: Annotated[int, typer.Option(min=0, help="Seeds the sample and the intervals.")] = 0,
@@ -36,6 +36,8 @@ def calibrate(
     """Measure a grader's agreement with reference graders and with people, beside its cost.
 
     Both protocols are always measured, whatever --protocol says.
+
+    People's labels are at github.com/chaitanyamalaviya/ExpertQA and github.com/princeton-nlp/LLMBar.
     """
     import asyncio
 
