@@ -15,6 +15,7 @@ _TOO_LONG = re.compile(
     r"context.(length|window|size)|maximum model length|(prompt|input) is too long|string too long",
     re.IGNORECASE,
 )
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f]")
 _FILTERED = re.compile(r"content.(filter|policy|management)|invalid_prompt", re.IGNORECASE)
 _FIXES = {
     401: "check the key, and that api_key_env names its variable",
@@ -83,14 +84,16 @@ def read_answer(reply: Reply, shape: Shape) -> tuple[Any, str]:
         raise GradeFailure("cut_reply", "the reply reached its token limit")
     if finish_reason in ("abort", "error"):
         raise GradeFailure("outage", f"the server ended the reply with {finish_reason!r}")
-    content = (message.content or "").strip()
+    # Within a string of bounded length, xgrammar lets a raw tab through, which JSON forbids.
+    content = _CONTROL.sub(" ", message.content or "").strip()
     if not content and (message.reasoning or message.reasoning_content):
         raise GradeFailure("bad_reply", "the reply is empty, and its text is in the reasoning field")
     try:
         return shape.read(content), content
     except ValidationError:
-        # Only now is thinking looked for: a reason within a valid answer may well mention its tags.
-        content = final_answer(content)
+        # Only now is thinking looked for: a valid answer's reason may well mention its tags.
+        # The chat template may have opened the block.
+        content = final_answer(content, opened=True) or content
     try:
         return shape.read(content), content
     except ValidationError as error:
