@@ -6,8 +6,8 @@ from pathlib import Path
 from forkrl.errors import InputError
 from forkrl.store.files import atomic
 
-PARTS = ("Snakefile", "workflow", "config", "slurm", "envs")
-IGNORED = "results/\n.snakemake/\n"
+PARTS = ("Snakefile", "workflow", "config", "profiles", "slurm", "envs")
+IGNORED = "/results/\n.snakemake/\n"
 
 
 def template_folder() -> Path:
