@@ -27,14 +27,14 @@ def packed_linears(model: Any) -> Iterator[None]:
     oneDNN otherwise lays a bfloat16 matrix out anew at each call, which on a few rows costs as much as
     the product. The model's own weights are not touched: merging and unmerging would round them.
     """
-    layers = list(_linear_layers(model))
+    layers = {layer: layer.forward for layer in _linear_layers(model)}
     try:
         for layer in layers:
             layer.forward = _packed_forward(layer)
         yield
     finally:
-        for layer in layers:
-            vars(layer).pop("forward", None)
+        for layer, forward in layers.items():
+            layer.forward = forward
 
 
 def _linear_layers(module: Any) -> Iterator[Any]:

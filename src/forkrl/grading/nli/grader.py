@@ -8,6 +8,7 @@ from typing import Self
 
 from forkrl import scoring
 from forkrl.concurrency import each, gather
+from forkrl.extras import install_command
 from forkrl.grading.base import Grader
 from forkrl.grading.failures import GraderError
 from forkrl.grading.nli import rules
@@ -143,7 +144,8 @@ def _load(path: str, revision: str | None) -> PairModel:
         try:
             from forkrl.grading.nli.model import EntailmentModel
         except ModuleNotFoundError as error:
-            raise GraderError(f"an NLI grader needs {error.name}: pip install 'forkrl[pipeline]'") from error
+            install = install_command("pipeline")
+            raise GraderError(f"an NLI grader needs {error.name}. Install it: {install}") from error
         return EntailmentModel(path, revision)
 
 
