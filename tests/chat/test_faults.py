@@ -73,6 +73,23 @@ def test_a_cut_reply_is_asked_again_with_more_room_and_the_room_follows_the_item
 
 
 @pytest.mark.parametrize(
+    ("options", "extra"),
+    [
+        ({"reasoning_effort": "low"}, 16384),
+        ({"temperature": None}, 16384),
+        ({"temperature": None, "reasoning_effort": "none"}, 0),
+        ({"reasoning_tokens": 500}, 500),
+    ],
+)
+def test_a_reasoning_model_gets_room_to_think(server, options, extra):
+    cover(ChatGrader("m", server.url))
+    cover(ChatGrader("m", server.url, **options))
+    plain, thinking = server.requests
+    assert thinking["max_completion_tokens"] == plain["max_completion_tokens"] + extra
+    assert ("temperature" in thinking) == ("temperature" not in options)
+
+
+@pytest.mark.parametrize(
     ("protocol", "change"),
     [
         ("paper", lambda a: {key: a[key] for key in list(a)[:-1]}),

@@ -68,7 +68,7 @@ class ChatGraderSettings(Settings):
     reasoning_effort: str | None = None
     """Sent as it is, for a reasoning model."""
     reasoning_tokens: NonNegativeInt | None = None
-    """Output tokens allowed for thinking. By default, 16,384 with a `reasoning_effort` and none without."""
+    """Output tokens for thinking. By default 16,384 with a `reasoning_effort` or no temperature, else 0."""
     extra_body: dict[str, Any] = Field(default_factory=dict)
     """Further fields for each request."""
     prompts: Path | None = None

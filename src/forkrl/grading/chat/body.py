@@ -44,5 +44,7 @@ class BodyWriter:
         answer = min(question.shape.tokens, settings.context_tokens // 4)
         reasoning = settings.reasoning_tokens
         if reasoning is None:
-            reasoning = 0 if settings.reasoning_effort in (None, "none") else REASONING_TOKENS
+            effort = settings.reasoning_effort
+            thinks = effort != "none" if effort else settings.temperature is None
+            reasoning = REASONING_TOKENS if thinks else 0
         return (answer + reasoning) * (MORE_ROOM if after_a_cut else 1)

@@ -17,6 +17,8 @@ _LETTER = re.compile(r"[^\W\d_]")
 
 
 def as_text(text: str) -> str:
+    if "<" not in text and "[" not in text:
+        return text
     return _BRACKETED_TOKEN.sub("&#91;", _TAG_START.sub("&lt;", text))
 
 
