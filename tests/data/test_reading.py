@@ -198,6 +198,11 @@ def test_each_layout_gives_the_same_task(row):
     assert task == make_task("Why?", RUBRIC)
 
 
+def test_a_system_column_opens_the_conversation():
+    task = task_from_row({"System prompt": "Be kind.", "prompt": "Why?", "rubrics": RUBRIC})
+    assert task.messages == (Message("system", "Be kind."), Message("user", "Why?"))
+
+
 def test_criteria_without_weights_count_alike():
     assert make_task("Why?", ["A", "B"]).weights == [1, 1]
     assert make_task("Why?", [{"rubric_item": "A?", "type": ["Example"]}]).weights == [1]

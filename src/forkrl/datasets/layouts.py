@@ -23,6 +23,7 @@ from forkrl.errors import InputError
 from forkrl.task import Criterion, Message, Task
 
 PROMPT = ("prompt", "messages", "question", "query")
+SYSTEM = ("system", "system_prompt")
 PROMPT_ID = ("prompt_id", "id")
 REFERENCE = ("reference", "reference_answer")
 ROLES = ("system", "developer", "user", "assistant", "tool")
@@ -42,6 +43,9 @@ def task_parts(fields: Fields) -> tuple[str | None, tuple[Message, ...], tuple[C
     if not any(name in fields for name in PROMPT):
         raise InputError(f"there is no `prompt` among the columns ({column_list(fields)})")
     messages = read_messages(first_filled(fields, PROMPT))
+    system = optional_text(first_filled(fields, SYSTEM), "the system message")
+    if system and messages[0].role not in ("system", "developer"):
+        messages = (Message("system", system), *messages)
     if (rubric := find_rubric(fields)) is None:
         raise InputError(f"there is no `rubrics` among the columns ({column_list(fields)}): {FORMS}")
     return (
@@ -110,7 +114,7 @@ def optional_text(value: object, what: str = "the reference") -> str | None:
 
 
 def column_list(fields: Fields) -> str:
-    return ", ".join(name[:30] for name in list(fields)[:20])
+    return ", ".join(repr(name[:30])[1:-1] for name in list(fields)[:20])
 
 
 def _check_size(size: int, limit: int, message: str) -> None:

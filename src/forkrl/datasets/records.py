@@ -17,14 +17,14 @@ from forkrl.datasets.cells import (
     is_blank,
 )
 from forkrl.datasets.files import file_rows
-from forkrl.datasets.layouts import PROMPT, REFERENCE, build_task, task_parts
+from forkrl.datasets.layouts import PROMPT, REFERENCE, SYSTEM, build_task, task_parts
 from forkrl.datasets.rubrics import POINTS, RUBRIC
 from forkrl.errors import InputError
 from forkrl.task import Criterion, Message, Task
 
 RESPONSE = ("response", "completion", "output")
 # Rows of one criterion each belong together when they agree in these columns.
-GROUPING = ("prompt_id", *PROMPT, *RESPONSE, "response_id", "run", "model", "split")
+GROUPING = ("prompt_id", *SYSTEM, *PROMPT, *RESPONSE, "response_id", "run", "model", "split")
 KEPT = (*RESPONSE, "response_id", "run", "model", "finish_reason", "split", "general_domain")
 
 

@@ -1,13 +1,16 @@
 """An amount of grading, and the sizes that are assumed in counting it."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Self
 
 from forkrl.grading.settings import GraderSettings
 from forkrl.grading.verdicts import Usage
 
 BYTES_A_TOKEN = 4
+PIECE = re.compile(r"[A-Za-z]+|\d|[^\w\s]{1,3}|\n+")
 
 
 @dataclass(frozen=True)
@@ -52,4 +55,10 @@ class Load:
 
 
 def tokens_in(text: str) -> int:
-    return len(text.encode(errors="replace")) // BYTES_A_TOKEN
+    """Prose goes by its bytes. Labels and compact JSON take a token for nearly each digit and sign."""
+    return max(len(text.encode(errors="replace")) // BYTES_A_TOKEN, _pieces(text))
+
+
+@lru_cache(4096)
+def _pieces(text: str) -> int:
+    return len(PIECE.findall(text))
