@@ -13,6 +13,7 @@ import torch
 from datasets import Dataset
 from peft import LoraConfig
 from transformers import AutoTokenizer
+from transformers.utils.logging import disable_progress_bar
 from trl import GRPOConfig
 
 from forkrl.blocking import run_blocking
@@ -40,6 +41,7 @@ def fit(job: Job, rendezvous: Path | None = None) -> None:
     """Train to the last step, or save and raise. Several processes meet through the file `rendezvous`."""
     study, run = job.study, job.study.run(job.run)
     checkpoints = study.layout.checkpoints(run.name)
+    disable_progress_bar()
     groups = load_prepared(study, run)
     grader = build_grader(study, job.grader, urls=job.grader_urls, cache=False)
     run_blocking(grader.probe(), grader)
@@ -118,13 +120,13 @@ class _StoppableReward(TrlReward):
 
 @contextmanager
 def _process_group(options: Mapping[str, Any], ranks: int, rendezvous: Path | None) -> Iterator[int]:
-    if ranks == 1 or rendezvous is None:
+    if rendezvous is None:
         yield 0
         return
     rank, on_cpu = int(os.environ["RANK"]), options.get("use_cpu")
     if not on_cpu:
         torch.cuda.set_device(rank)
-    # accelerate takes up a group that is already there. A file needs no port, so two jobs cannot collide.
+    # accelerate and vLLM take up a group that is already there. A file opens no port, so jobs cannot collide.
     torch.distributed.init_process_group(
         "gloo" if on_cpu else "cuda:nccl,cpu:gloo",
         init_method=rendezvous.as_uri(),

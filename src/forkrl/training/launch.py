@@ -70,12 +70,11 @@ def _kill_group(leader: int) -> None:
 
 
 def _environment(rank: int, ranks: int, devices: Sequence[str]) -> dict[str, str]:
-    environment = {**os.environ, "CUDA_VISIBLE_DEVICES": ",".join(devices), "PYTHONUNBUFFERED": "1"}
-    if ranks == 1:
-        return environment
     loopback = socket.if_indextoname(1)
     threads = int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)
-    return environment | {
+    return os.environ | {
+        "CUDA_VISIBLE_DEVICES": ",".join(devices),
+        "PYTHONUNBUFFERED": "1",
         "RANK": str(rank),
         "LOCAL_RANK": str(rank),
         "WORLD_SIZE": str(ranks),

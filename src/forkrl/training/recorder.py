@@ -62,8 +62,9 @@ class Recorder:
                 tables.add_rollout(rollout, scored.response.units)
                 tables.add_grades(rollout, self.grader, scored.outcomes, reasons=scored.sampled)
                 tables.add(
-                    "rewards", response_id=rollout.response_id, reward=scored.reward, status=scored.status
-                )
+                    "rewards", response_id=rollout.response_id, reward=scored.reward, status=scored.status,
+                    n_chars=len(text),
+                )  # fmt: skip
             for criterion in _added_criteria(group[0].group, self.prepared[prompt_id]):
                 tables.add("added_criteria", prompt_id=prompt_id, run=self.run, step=batch.step, **criterion)
         tables.add_usage(batch.usage, "train", self.run, batch.step)

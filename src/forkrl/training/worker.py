@@ -23,7 +23,7 @@ def main(folder: Path) -> None:
         if not isinstance(error, ForkrlError):
             traceback.print_exc()
         stopped = Stopped.by(error)
-        write_json(stop_file(folder, int(os.environ.get("RANK", 0))), [stopped.cause, stopped.outage])
+        write_json(stop_file(folder, int(os.environ["RANK"])), [stopped.cause, stopped.outage])
         sys.exit(1)
 
 
