@@ -91,7 +91,8 @@ class GraderOptions:
         except ValidationError as error:
             first = error.errors()[0]
             parts = first["loc"][::-1] if first["loc"][:1] == ("price",) else first["loc"][:1]
-            raise InputError(f"--{'-'.join(map(str, parts)).replace('_', '-')}: {first['msg']}") from None
+            flag = "-".join(map(str, parts)).replace("_", "-")
+            raise InputError(f"--{flag}: {first['msg'].removeprefix('Value error, ')}") from None
 
     def described(self) -> dict[str, Any]:
         """All that decides the grader's answers, for a record of how a result was made."""

@@ -23,7 +23,7 @@ from forkrl.errors import InputError
 from forkrl.task import Criterion, Message, Task
 
 PROMPT = ("prompt", "messages", "question", "query")
-SYSTEM = ("system", "system_prompt")
+SYSTEM = ("system_prompt", "system_message")
 PROMPT_ID = ("prompt_id", "id")
 REFERENCE = ("reference", "reference_answer")
 ROLES = ("system", "developer", "user", "assistant", "tool")
