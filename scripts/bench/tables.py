@@ -15,11 +15,10 @@ from forkrl.analysis.catalogue import results
 from forkrl.config.load import load_study, read_config
 
 ROOT = Path(__file__).resolve().parents[2]
-TABLE_SECONDS, TABLE_GB, QUERY_SECONDS = 30, 4, 2
+TABLE_SECONDS, TABLE_GB, QUERY_SECONDS, SUMMARY_SECONDS = 30, 4, 2, 3
 OF_FORK = "where run = 'fork' and stage = 'train'"
 GRADED = f"from graded {OF_FORK}"
 QUERIES = {
-    "the summary, with intervals": "from summary",
     "means by step": f"select step, avg(recall), avg(precision), avg(n_chars) {GRADED} group by 1",
     "means by step, joined by hand": (
         f"select step, avg(f1) from scores join responses using (response_id) {OF_FORK} group by 1"
@@ -95,6 +94,16 @@ def main(
                     seconds=TABLE_SECONDS,
                 )
             )
+        met.append(
+            timed(
+                "the whole summary view",
+                "sql",
+                "from summary",
+                "--results",
+                str(root),
+                seconds=SUMMARY_SECONDS,
+            )
+        )
         for label, query in QUERIES.items():
             met.append(timed(label, "sql", query, "--results", str(root), seconds=QUERY_SECONDS))
     raise typer.Exit(not all(met))

@@ -27,11 +27,11 @@ class Sample:
 
     @property
     def total(self) -> int:
-        return round(self.totals.sum())
+        return round(float(self.totals.sum()))
 
     @property
     def count(self) -> int:
-        return round(self.counts.sum())
+        return round(float(self.counts.sum()))
 
     def against(self, other: "Sample", by: np.ufunc = np.subtract) -> Interval:
         """Paired, on the prompts that both have a grade for."""

@@ -47,16 +47,16 @@ slots as (
 mixed_0 as (select *, ((draw * n_prompts + slot + 1)::ubigint * 2654435769) & 4294967295 as x from slots),
 mixed_1 as (select * replace ((xor(x, x >> 16) * 2246822507) & 4294967295 as x) from mixed_0),
 mixed_2 as (select * replace ((xor(x, x >> 13) * 3266489909) & 4294967295 as x) from mixed_1),
-times_drawn as (
-    select n_prompts, draw, slot, sum(picked)::double as times
-    from (
-        select n_prompts, draw, (xor(x, x >> 16)::bigint * n_prompts) >> 32 as slot, 1 as picked from mixed_2
-        union all
-        select n_prompts, draw, slot, 0 from slots
-    )
+picked as (
+    select n_prompts, draw, (xor(x, x >> 16)::bigint * n_prompts) >> 32 as slot, count(*)::double as times
+    from mixed_2
     group by all
 ),
-draws as (select n_prompts, list(times order by slot) as times from times_drawn group by n_prompts, draw),
+draws as (
+    select n_prompts, list(coalesce(times, 0) order by slot) as times
+    from slots left join picked using (n_prompts, draw, slot)
+    group by n_prompts, draw
+),
 sums as (
     select
         cell,
@@ -64,7 +64,8 @@ sums as (
         list_dot_product(times, all_recall) as recall, list_dot_product(times, all_precision) as precision,
         list_dot_product(times, all_f1) as f1, list_dot_product(times, all_chars) as chars,
         list_dot_product(times, all_wins) as wins, nullif(list_dot_product(times, all_decided), 0) as decided
-    from draws join cells using (n_prompts)
+    -- Not written as an equality, because a hash join would copy every list for every draw.
+    from draws join cells on xor(draws.n_prompts, cells.n_prompts) = 0
 ),
 bounds as (
     select
