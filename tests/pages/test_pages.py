@@ -93,7 +93,9 @@ def test_a_copied_study_gets_every_result_and_its_credit_graded_responses(study,
     copy = shutil.copytree(study.layout.root, tmp_path / "copy")
     page = write_report(copy)
     assert page == copy / "report.html"
-    assert re.findall(r'id="result-(\w+)"', page.read_text()) == [result.name for result in results(study)]
+    sections = re.findall(r'id="result-(\w+)"', page.read_text())
+    assert sections[:2] == ["table_medical", "table_healthbench"]
+    assert sorted(sections) == sorted(result.name for result in results(study))
 
     shown = [answer for case in cases_in(page) for answer in case["answers"]]
     scores = Stored(path.parent for path in copy.glob("runs/*/evaluation/medical/**/scores.parquet"))

@@ -61,6 +61,7 @@ def visit(tab):
         tab.set_viewport_size({"width": width, "height": 850})
         tab.goto("about:blank")
         tab.goto(path.as_uri() + fragment)
+        tab.wait_for_selector(".answer")
         return tab
 
     yield open_file
@@ -91,6 +92,7 @@ def column(page, label):
 
 
 def columns(page):
+    page.wait_for_selector("#answers[aria-busy=false]")
     return page.locator(".answer").evaluate_all("all => all.map(answer => answer.ariaLabel)")
 
 
@@ -212,6 +214,16 @@ def test_text_stays_text_and_a_prompt_can_be_linked_to(page, visit, grades):
         assert any(MARKUP in text for text in page.locator(selector).all_text_contents()), selector
     expect(page.locator("img")).to_have_count(0)
     assert page.title() != "run"
+
+
+def test_verdicts_that_are_compressed_read_the_same(visit, tmp_path):
+    text = "".join(f"Fact {n} is 冷 😀. " for n in range(300)) + "Use cool water."
+    path = write_grades_page(graded_folder(tmp_path, [(prompt("long", "Why?", BURN), {"long": text})]))
+    assert 'type="application/zlib"' in path.read_text()
+    page = visit(path)
+    expect(page.locator(".unit.needed")).to_have_text(["Use cool water."])
+    page.get_by_text("Fact 299").click()
+    expect(page.locator(".note q")).to_have_text("judge checked Fact 299 is 冷 😀.")
 
 
 def test_the_theme_follows_the_system_until_it_is_switched(page):

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup
 
 from forkrl.report.html.cases import Case, Sample
@@ -17,6 +19,7 @@ from forkrl.store.files import write_text
 
 STYLES = ("page.css", "viewer.css")
 SCRIPTS = ("dom.js", "ranking.js", "answer.js", "viewer.js")
+MAX_PLAIN_CHARS = 12_000
 
 
 @dataclass(frozen=True)
@@ -61,15 +64,12 @@ def write_page(path: Path, page: Page) -> Path:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.policies["json.dumps_kwargs"] = {
-        "default": vars, "ensure_ascii": False, "allow_nan": False, "separators": (",", ":"),
-    }  # fmt: skip
     html = environment.get_template("page.html.j2").render(
         page=page,
         style=_inline(STYLES),
         script=_inline(SCRIPTS),
-        cases=[_without_verdicts(case) for case in page.sample.cases],
-        verdicts=[[answer.verdicts for answer in case.answers] for case in page.sample.cases],
+        cases=_json([_without_verdicts(case) for case in page.sample.cases]),
+        verdicts=[_packed([answer.verdicts for answer in case.answers]) for case in page.sample.cases],
     )
     write_text(path, html)
     return path
@@ -79,6 +79,20 @@ def _inline(names: Sequence[str]) -> Inline:
     text = "\n".join((files(__package__) / "static" / name).read_text(encoding="utf-8") for name in names)
     digest = base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
     return Inline(Markup(text), Markup(f"sha256-{digest}"))
+
+
+def _json(value: object) -> Markup:
+    return htmlsafe_json_dumps(
+        value, default=vars, ensure_ascii=False, allow_nan=False, separators=(",", ":")
+    )
+
+
+def _packed(value: object) -> tuple[str, str]:
+    """A media type and its text. Reasons are most of a large study's page, and they compress well."""
+    text = _json(value)
+    if len(text) <= MAX_PLAIN_CHARS:
+        return "application/json", text
+    return "application/zlib", base64.b64encode(zlib.compress(text.encode())).decode()
 
 
 def _without_verdicts(case: Case) -> dict[str, object]:

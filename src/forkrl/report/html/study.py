@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+from forkrl.analysis.catalogue import DESCRIPTIONS
 from forkrl.config.study import Study
 from forkrl.report.html.cases import Case, Sample, sample_cases
 from forkrl.report.html.page import Page, Section, write_page
@@ -23,6 +24,8 @@ def write_study_report(study: Study, *, show_private: bool = False) -> Path:
         else Section(result.name, made.title, made.notes, svg=made.svg())
         for result, made in render(study)
     ]
+    # Each data set's main table, which has no fixed name, then the figures, then the details.
+    sections.sort(key=lambda section: (section.name in DESCRIPTIONS, section.svg is None))
     audit = study.layout.audit / "report.html"
     page = Page(
         kind="study",

@@ -113,7 +113,7 @@ class Column {
 
   criterionNote(criterion) {
     const [text, weight] = this.entry.criteria[criterion];
-    const lines = this.eachGrader(({ criteria }) => {
+    const lines = this.eachGrader(this.verdicts.disputed_criteria.includes(criterion), ({ criteria }) => {
       if (!criteria[criterion]) return null;
       const [met, units, whole, reason] = criteria[criterion];
       const { name, sign, tone } = criterionOutcome(weight, met);
@@ -127,7 +127,7 @@ class Column {
   }
 
   unitNote(unit) {
-    const lines = this.eachGrader(({ units }, { threshold }) => {
+    const lines = this.eachGrader(this.verdicts.disputed_units.includes(unit), ({ units }, { threshold }) => {
       if (!units[unit]) return null;
       const [state, necessary, correctness, credit, reason] = units[unit];
       const facts = [
@@ -148,12 +148,13 @@ class Column {
   }
 
   // The chosen grader's verdict first, then that of any other grader with the same method.
-  eachGrader(describe) {
+  eachGrader(disputed, describe) {
+    const peerClass = disputed ? "verdict peer" : "verdict peer agrees";
     const peers = this.answer.gradings.filter((g) => g !== this.grading && g.method === this.grading?.method);
     return [this.grading, ...peers].filter(Boolean).flatMap((grading) => {
       const line = describe(this.all[this.answer.gradings.indexOf(grading)], grading);
       const name = peers.length > 0 && el("span", { class: "grader" }, `${grading.grader}: `);
-      return line ? [el("p", { class: grading === this.grading ? "verdict" : "verdict peer" }, name, line)] : [];
+      return line ? [el("p", { class: grading === this.grading ? "verdict" : peerClass }, name, line)] : [];
     });
   }
 }

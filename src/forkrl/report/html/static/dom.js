@@ -15,6 +15,13 @@ function fill(node, ...children) {
   node.replaceChildren(...children.flat(Infinity).filter(Boolean));
 }
 
+async function unpack({ type, textContent }) {
+  if (type === "application/json") return JSON.parse(textContent);
+  const binary = atob(textContent);
+  const bytes = new Uint8Array(binary.length).map((_, at) => binary.charCodeAt(at));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
 const percent = (share) => (share == null ? "–" : `${Math.round(100 * share)}%`);
 const number = (value) => value.toLocaleString("en");
 const counted = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;

@@ -97,16 +97,19 @@ class Viewer {
     byId("responses").scrollIntoView();
   }
 
-  open(at) {
+  async open(at) {
     const entry = this.hits[at]?.entry;
     if (entry !== this.entry) this.criterion = -1;
     Object.assign(this, { at, entry });
-    if (entry) entry.verdicts ??= JSON.parse(byId(`verdicts-${entry.index}`).textContent);
     markChosen(byId("prompts").children, at, "aria-selected");
+    reveal(byId("prompts"), byId("prompts").children[at]);
+    byId("answers").ariaBusy = true;
+    if (entry) entry.verdicts ??= await unpack(byId(`verdicts-${entry.index}`));
+    if (entry !== this.entry) return;
+    byId("answers").ariaBusy = false;
     fill(byId("question"), entry ? questionOf(entry) : el("p", { class: "dim" }, "Nothing matches."));
     byId("question").scrollTop = byId("rubric").scrollTop = 0;
-    this.draw(entry ? columnsOf(this.hits[at], this.swaps) : []);
-    reveal(byId("prompts"), byId("prompts").children[at]);
+    this.draw(entry ? columnsOf(this.hits[this.at], this.swaps) : []);
   }
 
   draw(answers) {
