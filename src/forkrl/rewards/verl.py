@@ -87,7 +87,7 @@ class VerlScorer:
             [replace(g, texts=tuple(self._answer(solutions[row]) for row in own)) for g, own in rows.items()]
         )
         check_failure_rate([scored.failure for group in groups for scored in group], TRAINING_FAILURE_LIMIT)
-        results = {}
+        results: dict[int, Result] = {}
         for own, group in zip(rows.values(), groups, strict=True):
             # The group's mean is the one reward that has no advantage.
             neutral = fmean([scored.reward for scored in group if scored.reward is not None] or [0.0])
