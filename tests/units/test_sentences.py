@@ -144,6 +144,7 @@ def test_a_table_row_is_a_unit_under_its_header(edge):
         "```c\n# not a heading\n\nint a; // One. Two.\n- b:\n```",
         "````md\n```\ninner\n```\n````",
         "~~~\nls\n~~~",
+        "```py\n# Read the file.\na = read()\n# Add one to it.\na += 1\n# Show the sum.\nprint(a)\n```",
         "```sh and a claim\nls\n```",
         "$$\na = b.\nC = d\n$$",
         "\\[ n! = 6. X \\]",
@@ -225,6 +226,8 @@ def test_long_code_is_cut_between_lines():
 @pytest.mark.parametrize("wrapper", ["```\n{}\n```", "|a|\n|-|\n| {} |", "$$ {} $$", "    {}"])
 def test_prose_in_disguise_is_split_into_sentences(wrapper):
     assert len(split(wrapper.format("Ice floats on water. Iron sinks in it. Wood may do either."))) == 3
+    assert len(split(wrapper.format(f"{words(7)}. {words(7)}."))) == 2
+    assert len(split(wrapper.format(f"{words(7)}. {words(6)}."))) == 1
 
 
 @pytest.mark.parametrize(

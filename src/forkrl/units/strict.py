@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from forkrl.units.blocks import Block, ends_in_colon, find_blocks
 from forkrl.units.sentences import sentences
-from forkrl.units.size import MAX_CONTEXT_WORDS, MAX_UNIT_WORDS, cut, find_content, fits, size
+from forkrl.units.size import MAX_CONTEXT_WORDS, MAX_UNIT_WORDS, count_words, cut, find_content, fits, size
 from forkrl.units.unit import Span, Unit
 
 _OTHER_LINE_BREAK = re.compile(r"[\r\v\f\x85\u2028\u2029](?<!\r(?=\n))")
@@ -13,8 +13,8 @@ _INVISIBLE_SPACE = re.compile("[\u200b\u2060\ufeff\u2800]")
 _LINE = re.compile(r"\S(?:[^\n]*\S)?")
 _CLAUSE = re.compile(r"[^\s;；](?:[^;；]*[^\s;；])?[;；]?")
 _PROSE_END = re.compile(r"[^\W\d][.!?](?!\S)|[。！？]")
-# A table cell or a comment may hold two sentences. A block with more is prose in disguise.
-_SENTENCES_THAT_MAKE_PROSE = 3
+_CODE_SYMBOL = re.compile(r"[=#\\{}(\[;<>/_^]")
+_WORDS_FOR_EACH_SYMBOL_IN_PROSE = 10
 
 
 def find_spans(text: str) -> list[Span]:
@@ -102,9 +102,16 @@ def _unwrapped(text: str, start: int, end: int) -> list[tuple[int, int]]:
 def _solid(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
     whole = fits(text[start:end], MAX_UNIT_WORDS)
     for piece in [(start, end)] if whole else cut(text, start, end, by_line=True):
-        if len(_PROSE_END.findall(text, *piece)) >= _SENTENCES_THAT_MAKE_PROSE:
-            inner = list(sentences(text, *piece))
-            if sum(not fits(text[first:last], 2) for first, last in inner) >= _SENTENCES_THAT_MAKE_PROSE:
-                yield from inner
-                continue
-        yield piece
+        yield from _disguised_prose(text, *piece) or [piece]
+
+
+def _disguised_prose(text: str, start: int, end: int) -> list[tuple[int, int]] | None:
+    """A cell may hold two short sentences, and code its comments. A block of plain sentences is prose."""
+    if len(_PROSE_END.findall(text, start, end)) < 2:
+        return None
+    inner = list(sentences(text, start, end))
+    lengths = [count_words(text[first:last]) for first, last in inner]
+    if len(_CODE_SYMBOL.findall(text, start, end)) * _WORDS_FOR_EACH_SYMBOL_IN_PROSE > sum(lengths):
+        return None
+    is_prose = sum(words >= 3 for words in lengths) >= 3 or sum(words >= 7 for words in lengths) >= 2
+    return inner if is_prose else None
