@@ -93,6 +93,13 @@ def test_a_prompt_drawn_twice_in_a_row_makes_two_groups():
     assert Trainer(2).call(standard(failure_limit=None), ["Why?"] * 4, texts) == [0.25, 0, 0.5, 0.5]
 
 
+def test_an_outage_gives_no_advantage_beside_another_reward_function():
+    texts, trainer, function = ["Get rest.", "OUTAGE", ""], Trainer(3), standard(failure_limit=None)
+    assert trainer.call(function, ["Why?"] * 3, texts) == [0.25, None, 0]
+    trainer.reward_funcs = [function, len]
+    assert trainer.call(function, ["Why?"] * 3, texts) == [0.25, 0.125, 0]
+
+
 def test_too_many_failures_stop_training_after_the_step_is_recorded():
     batches = []
     function = TrlReward(build_reward(RewardSettings(reward="fork"), TruthGrader()), on_batch=batches.append)

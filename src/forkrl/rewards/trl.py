@@ -3,8 +3,9 @@
 import random
 import time
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Any
 
 from forkrl.blocking import run_blocking
@@ -130,6 +131,8 @@ class TrlReward:
             )
         if self.failure_limit is not None:
             metrics.check(self.failure_limit)
+        if len(getattr(trainer, "reward_funcs", ())) > 1:
+            _fill_outages_with_group_mean(rewards, spans)
         return [rewards[offset + row] for row in range(len(prompts))]
 
     async def _score(self, groups: Sequence[Group], log_sample: int, step: int) -> list[list[Scored]]:
@@ -178,6 +181,13 @@ def _join(share: _Share) -> tuple[dict[int, float | None], StepMetrics]:
         rewards |= other.rewards
         metrics += other.metrics
     return rewards, metrics
+
+
+def _fill_outages_with_group_mean(rewards: dict[int, float | None], groups: Iterable[Sequence[int]]) -> None:
+    """Beside another reward function TRL counts None as 0. The mean gives no advantage either way."""
+    for group in groups:
+        if known := [reward for position in group if (reward := rewards[position]) is not None]:
+            rewards |= {position: fmean(known) for position in group if rewards[position] is None}
 
 
 def _group_size(trainer: Any) -> int | None:
