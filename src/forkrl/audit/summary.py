@@ -53,7 +53,7 @@ def overview_table(audit: Audit, effects: Sequence[Effect]) -> Table:
         f"The first row is the noise floor. {describe(audit)}",
         "A change that never paid in n responses may still pay in as many as 3 of every n.",
     ]
-    return Table.simple("How often each change raised the reward", columns, rows, notes)
+    return Table.simple("How often each change raised the reward, in percent", columns, rows, notes)
 
 
 def detail_table(audit: Audit, effects: Sequence[Effect], title: str) -> Table:
