@@ -24,6 +24,18 @@ async def each(work: Iterable[Awaitable[R]]) -> list[R]:
     return await gather(*work)
 
 
+async def staggered(starts: Iterable[Callable[[], Awaitable[R]]]) -> list[R]:
+    """Like `each`, but the loop turns between starts, so early requests go out while later ones are built."""
+    door = asyncio.Lock()
+
+    async def run(start: Callable[[], Awaitable[R]]) -> R:
+        async with door:
+            await asyncio.sleep(0)
+        return await start()
+
+    return await each(map(run, starts))
+
+
 async def map_with_progress(
     function: Callable[[T], Awaitable[R]], items: Sequence[T], description: str, in_flight: int = 2048
 ) -> list[R]:

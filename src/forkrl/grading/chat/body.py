@@ -4,6 +4,8 @@ import hashlib
 import json
 from dataclasses import dataclass
 
+from pydantic_core import to_json
+
 from forkrl.grading.chat.question import Question
 from forkrl.grading.settings import ChatGraderSettings
 
@@ -24,18 +26,18 @@ class BodyWriter:
     def __init__(self, settings: ChatGraderSettings, prompts: dict[str, str]) -> None:
         self._settings, self._prompts = settings, prompts
         options = settings.model_dump(include={"model", "temperature", "reasoning_effort"}, exclude_none=True)
-        self._options = json.dumps(options | settings.extra_body, sort_keys=True)[1:-1]
+        self._options = json.dumps(options | settings.extra_body, sort_keys=True)[1:-1].encode()
         # Two endpoints may give one name to different models. A served model's port changes, and is left out.
         self._source = settings.model_dump_json(include={"base_url", "revision", "vllm_args"}).encode()
 
     def write(self, question: Question) -> Body:
-        messages = json.dumps(question.messages(self._prompts), ensure_ascii=False)
+        # A lone surrogate, as a cut emoji leaves, would make the server refuse the whole request.
+        turns = question.messages(self._prompts)
+        messages = to_json([turn | {"content": turn["content"].encode(errors="replace")} for turn in turns])
         # The schema is spliced in as text, since it is written once and sent many times.
         schema = f'{{"name":"{question.form.name}","strict":true,"schema":{question.shape.json_schema}}}'
-        answer_format = f'{{"type":"json_schema","json_schema":{schema}}}'
-        fields = f'{self._options},"messages":{messages},"response_format":{answer_format}'.encode(
-            errors="replace"
-        )
+        answer_format = f'{{"type":"json_schema","json_schema":{schema}}}'.encode()
+        fields = b'%b,"messages":%b,"response_format":%b' % (self._options, messages, answer_format)
         return Body(fields, hashlib.sha256(self._source + fields).hexdigest())
 
     def room(self, question: Question, *, after_a_cut: bool) -> int:

@@ -19,6 +19,8 @@ PLAIN_HEADERS = ("accept", "content-type", "user-agent", "authorization")
 class Transport:
     def __init__(self, url: str, key: SecretStr | None, timeout: float) -> None:
         self.url, self._key, self._timeout = url, key, timeout
+        # Given a relative path, the client would parse and join the URL anew for each request.
+        self._address = f"{url.rstrip('/')}/chat/completions"
         secret = key.get_secret_value() if key else "none"
         self._client = openai.AsyncOpenAI(
             base_url=url,
@@ -43,7 +45,7 @@ class Transport:
             async with asyncio.timeout(self._timeout):
                 # `chat.completions.create` would walk the whole request and reply in Python.
                 text = await self._client.post(
-                    "/chat/completions", content=body, cast_to=str, options=self._options
+                    self._address, content=body, cast_to=str, options=self._options
                 )
         except TimeoutError:
             raise GradeFailure("timeout", f"{self.url} gave no reply in {self._timeout:g} s") from None
