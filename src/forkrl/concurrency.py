@@ -1,11 +1,15 @@
 """Running questions side by side."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+import gc
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+ALLOCATIONS_A_COLLECTION = 20_000
 
 
 async def gather(*work: Awaitable[Any]) -> list[Any]:
@@ -33,7 +37,8 @@ async def staggered(starts: Iterable[Callable[[], Awaitable[R]]]) -> list[R]:
             await asyncio.sleep(0)
         return await start()
 
-    return await each(map(run, starts))
+    with _fewer_collections():
+        return await each(map(run, starts))
 
 
 async def map_with_progress(
@@ -44,7 +49,7 @@ async def map_with_progress(
 
     results: dict[int, R] = {}
     waiting = iter(enumerate(items))
-    with progress(description, len(items)) as advance:
+    with progress(description, len(items)) as advance, _fewer_collections():
 
         async def work() -> None:
             for index, item in waiting:
@@ -53,3 +58,18 @@ async def map_with_progress(
 
         await each(work() for _ in range(min(in_flight, len(items))))
     return [results[index] for index in range(len(items))]
+
+
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """With thousands of questions open, Python's default spends a fifth of the time scanning live objects."""
+    before = gc.get_threshold()
+    # At 0 the user has turned collection off. Where batches overlap, the first one restores it.
+    is_ours = 0 < before[0] < ALLOCATIONS_A_COLLECTION
+    if is_ours:
+        gc.set_threshold(ALLOCATIONS_A_COLLECTION)
+    try:
+        yield
+    finally:
+        if is_ours:
+            gc.set_threshold(*before)
