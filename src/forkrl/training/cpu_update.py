@@ -4,8 +4,11 @@ from functools import partial
 from typing import Any
 
 import trl.trainer.utils
+from peft import PeftModel
 from peft.tuners.lora import Linear as LoraLinear
 from torch.nn.functional import linear
+
+from forkrl.training.shared_tokens import share_tokens
 
 # TRL passes some thirty times over each tile of logits. One this wide stays in the processor's cache.
 VOCABULARY_TILE = 1024
@@ -13,6 +16,7 @@ VOCABULARY_TILE = 1024
 
 def speed_up_cpu_update(model: Any) -> None:
     trl.trainer.utils._CHUNKED_LOGPROB_CHUNK_SIZE = VOCABULARY_TILE
+    share_tokens(model.get_base_model() if isinstance(model, PeftModel) else model)
     for layer in model.modules():
         if type(layer) is LoraLinear:
             layer.forward = partial(_adapted, layer)
