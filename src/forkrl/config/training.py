@@ -29,7 +29,8 @@ class TrainingSettings(Settings):
     # These change where and how fast a run trains, so changing them never retrains one.
     operational: ClassVar[set[str]] = {
         "grader", "cores", "micro_batch", "gpus", "grader_gpus", "processes", "save_every",
-        "keep_checkpoints", "log_sample", "report_to", "minutes", "grading_deadline", "gradient_checkpointing",
+        "keep_checkpoints", "log_sample", "report_to", "minutes", "grading_deadline",
+        "gradient_checkpointing",
     }  # fmt: skip
 
     grader: Name | None = None

@@ -19,6 +19,7 @@ from forkrl.training.manifest import Manifest, read_manifest, write_manifest
 from forkrl.training.provenance import begin_job
 from forkrl.training.saved import is_finished, recover
 from forkrl.training.stopping import Stopped, in_slurm_job, job_end_time, on_termination
+from forkrl.training.worker import load_fit
 
 # A job that is submitted again can start while the cancelled one is still saving.
 SLURM_LOCK_PATIENCE_SECONDS = 300
@@ -72,9 +73,7 @@ def _train_with_grader(study: Study, run: Run, grader: str) -> None:
             try:
                 if server or training.gpus or training.processes > 1:
                     return launch(job, devices.trainer, server.check if server else lambda: None)
-                from forkrl.training.fit import fit
-
-                return fit(job)
+                return load_fit()(job)
             except Stopped as stopped:
                 if not (server and stopped.outage):
                     raise

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 
-from forkrl.store.files import Row, read_rows, table_path, write_tables
+import pyarrow.parquet as pq
+
+from forkrl.store.files import Row, table_path, write_tables
 
 RECENT_STEPS = 5
 NEARLY_ALL = 0.9
@@ -12,7 +14,12 @@ HOPELESS_STEPS = 10
 
 
 def read_steps(training: Path) -> list[Row]:
-    return read_rows(training, "steps") if table_path(training, "steps").exists() else []
+    path = table_path(training, "steps")
+    if not path.exists():
+        return []
+    # `read_table` opens a file twice, and the trainer may replace this one in between.
+    with pq.ParquetFile(path) as file:
+        return list(file.read().to_pylist())
 
 
 def write_steps(training: Path, steps: Sequence[Row]) -> None:

@@ -2,6 +2,7 @@
 
 import os
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import distributions, version
 from pathlib import Path
 
@@ -24,7 +25,7 @@ def begin_job(study: Study, run: Run, grader: str, saved_step: int) -> Manifest:
         started=datetime.now(UTC),
         slurm_job=os.environ.get("SLURM_JOB_ID"),
         code_version=code_version(),
-        packages=dict(sorted((package.name, package.version) for package in distributions())),
+        packages=package_versions(),
         training=run.training.model_dump(mode="json"),
         from_step=saved_step,
     )
@@ -46,6 +47,13 @@ def begin_job(study: Study, run: Run, grader: str, saved_step: int) -> Manifest:
     return manifest
 
 
+@cache
+def package_versions() -> dict[str, str]:
+    installed = (package.metadata for package in distributions())
+    return dict(sorted((package["Name"], package["Version"]) for package in installed))
+
+
+@cache
 def code_version() -> str:
     """The release and a digest of its source, which also tells edited checkouts apart."""
     package = Path(__file__).parent.parent

@@ -10,6 +10,7 @@ from trl import GRPOTrainer
 from forkrl.fingerprints import fingerprint
 from forkrl.generation.engine import Request
 from forkrl.generation.sampler import sample
+from forkrl.training.cpu_update import speed_up_cpu_update
 from forkrl.training.keeper import Keeper
 from forkrl.training.stopping import Stopped
 
@@ -20,6 +21,8 @@ class RunTrainer(GRPOTrainer):
     def __init__(self, keeper: Keeper, **arguments: Any) -> None:
         super().__init__(**arguments)
         self.keeper = keeper
+        if self.args.use_cpu:
+            speed_up_cpu_update(self.model)
         self.remove_callback(PrinterCallback)
         self.add_callback(_StepHooks(self))
 
