@@ -39,7 +39,7 @@ def write_tables(folder: Path, tables: Mapping[str, Sequence[Row]]) -> None:
 
 def read_rows(folder: Path, table: str) -> list[Row]:
     path = table_path(folder, table)
-    stored = pq.read_table(path, partitioning=None)
+    stored = pq.ParquetFile(path).read()
     check_format(path, int((stored.schema.metadata or {}).get(FORMAT_KEY, FORMAT_VERSION)))
     rows: list[Row] = stored.to_pylist()
     return rows
