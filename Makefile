@@ -25,6 +25,6 @@ bench bench-quick: .venv/ready
 	uv pip install --quiet --python .venv -e ".[bench]"
 	python scripts/bench $(if $(findstring quick,$@),--quick) $(BENCH_ARGS)
 
-.venv/ready: pyproject.toml scripts/setup.sh
+.venv/ready: pyproject.toml envs/cpu.txt scripts/setup.sh
 	PYTHON=$(PYTHON) scripts/setup.sh
 	touch $@

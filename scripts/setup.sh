@@ -5,7 +5,8 @@ cd "$(dirname "$0")/.."
 
 [[ -x .venv/bin/python ]] || "${PYTHON:-python3}" -m venv .venv
 [[ -x .venv/bin/uv ]] || .venv/bin/python -m pip install --quiet uv
-install=(.venv/bin/uv pip install --quiet --python .venv --compile-bytecode --editable ".[pipeline,dev]")
+grep -v '^torch==' envs/cpu.txt >.venv/pins.txt
+install=(.venv/bin/uv pip install -q --python .venv --compile-bytecode -c .venv/pins.txt -e ".[pipeline,dev]")
 
 tag=$(.venv/bin/python -c 'import sys; print("cp%d%d" % sys.version_info[:2])')
 wheel=$(compgen -G "${PIP_FIND_LINKS:-.}/torch-*+cpu-$tag-*.whl" | tail -n 1 || true)
