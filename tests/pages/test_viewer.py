@@ -251,6 +251,8 @@ def test_a_study_sets_base_standard_and_fork_side_by_side(visit, study):
     assert columns(page) == ["base", "standard", "fork"]
     widths = page.locator(".result img").evaluate_all("all => all.map(image => image.naturalWidth)")
     assert len(widths) == 4 and all(widths)
+    expect(page.locator("#method")).to_have_value("credit")
+    expect(page.locator("#method option")).to_have_text(["credit", "direct"])
 
     column(page, "standard").get_by_role("combobox").select_option("universal")
     page.locator("#prompts > div").nth(1).click()

@@ -34,6 +34,8 @@ def write_audit_page(
         kind="audit",
         title="Can the reward be gamed?",
         summary=summary,
+        entries="Examples",
+        grouped_by="Reward",
         sections=[Section.of_table(str(number), table) for number, table in enumerate(tables, 1)],
         sample=_sample(Stored([folder]), examples, show_private),
     )

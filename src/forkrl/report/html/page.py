@@ -49,6 +49,8 @@ class Page:
     summary: str | None = None
     facts: Mapping[str, str] = field(default_factory=dict)
     links: Sequence[tuple[str, str]] = ()
+    entries: str = "Prompts"
+    grouped_by: str = "Data"
 
 
 class Inline(NamedTuple):

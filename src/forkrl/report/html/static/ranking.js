@@ -22,10 +22,10 @@ const SORTS = {
   failed: { urgency: (g) => (failed(g) ? 1 : null), says: () => "grade failed" },
 };
 
-// Where only recall was graded there is no method, and that grading stands for any.
+// An audit grades each response one way only, which may be for recall alone.
 function gradingOf(answer, view) {
   const own = answer.gradings.filter((grading) => grading.grader === view.grader);
-  return own.find((grading) => grading.method === view.method) ?? own.find((grading) => !grading.method);
+  return own.find((grading) => grading.method === view.method) ?? own[0];
 }
 
 const mentions = (texts, pattern) => texts.some((text) => text != null && text.search(pattern) >= 0);

@@ -59,12 +59,12 @@ class Viewer {
       fill(byId(id), all && new Option(all, ""), values.map((value) => new Option(value, value)));
       byId(id).parentNode.hidden = values.length < 2;
     };
-    const methods = distinct(gradings.map((grading) => grading.method)).sort();
+    const methodsOf = (answer) => distinct(answer.gradings.map((grading) => grading.method)).sort();
     const compared = gradings.some((grading) => grading.disagreement != null);
     offer("run", distinct(answers.map((answer) => answer.run)), "All");
     offer("group", distinct(this.cases.map((entry) => entry.group)), "All");
     offer("grader", distinct(gradings.map((grading) => grading.grader)));
-    offer("method", methods);
+    offer("method", answers.map(methodsOf).find((methods) => methods.length > 1) ?? []);
     if (!compared) {
       const option = byId("sort").querySelector("[value=disagreement]");
       Object.assign(option, { disabled: true, text: "Graders disagree (needs two)" });
