@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike, NDArray
 
 DRAWS = 10_000
 _BLOCK_CELLS = 4_000_000
+# Draws in one product. BLAS would share a larger one among threads, which is far slower on a busy machine.
+_SLICE = 50
 
 Array = NDArray[np.float64]
 
@@ -35,7 +37,7 @@ class Estimate:
     """This mean less another policy's, by that policy's name."""
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=12)
 def _times_drawn(n: int, first: int, last: int, seed: int) -> Array:
     """How often each of `n` rows is picked in each draw.
 
@@ -62,9 +64,10 @@ def bootstrap(columns: Sequence[ArrayLike], statistic: Callable[..., Array], *, 
             return Interval()
         if n < 2:
             return Interval(value)
-        block = max(1, _BLOCK_CELLS // n)
-        sums = [data @ _times_drawn(n, at, min(at + block, DRAWS), seed).T for at in range(0, DRAWS, block)]
-        draws = statistic(*np.concatenate(sums, axis=1))
+        block = max(1, _BLOCK_CELLS // n // _SLICE) * _SLICE
+        blocks = (_times_drawn(n, at, min(at + block, DRAWS), seed) for at in range(0, DRAWS, block))
+        sums = np.concatenate([times.reshape(-1, _SLICE, n) @ data.T for times in blocks])
+        draws = statistic(*sums.reshape(DRAWS, -1).T)
     low, high = np.quantile(draws[np.isfinite(draws)], [0.025, 0.975])
     return Interval(value, float(low), float(high))
 

@@ -10,7 +10,6 @@ import numpy as np
 from forkrl.analysis.policies import Policy
 from forkrl.analysis.stats import Array, Estimate, Interval
 from forkrl.config.study import Study
-from forkrl.errors import ForkrlError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,6 +26,7 @@ class Look(NamedTuple):
 _COLORS = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#882255", "#999933")
 _MARKERS, _DASHES = "^Dv<>PXph*", ("--", "-.", ":")
 BASE, STANDARD, FORK = Look("0.45", "o", ":"), Look("#D55E00", "s", "-"), Look("#0072B2", "o", "-")
+_RESERVED = {"standard": STANDARD, "fork": FORK}
 RANKINGS = (FORK, Look("#009E73", "^", "--"), BASE)
 _SETTINGS: dict[Any, Any] = {
     "font.size": 9, "axes.titlesize": 9, "axes.spines.top": False, "axes.spines.right": False,
@@ -37,10 +37,8 @@ _SETTINGS: dict[Any, Any] = {
 
 @contextmanager
 def applied() -> Iterator[None]:
-    try:
-        import matplotlib.style
-    except ModuleNotFoundError as error:
-        raise ForkrlError(f"figures need {error.name}: pip install 'forkrl[pipeline]'") from error
+    import matplotlib.style
+
     with matplotlib.style.context(["default", _SETTINGS]):
         yield
 
@@ -59,13 +57,12 @@ def look(study: Study, policy: Policy) -> Look:
     """A policy looks the same in every figure of a study."""
     if not policy.runs:
         return BASE
-    variant, names = policy.runs[0].variant, list(study.runs)
-    for reward, reserved in (("standard", STANDARD), ("fork", FORK)):
-        if first := next((name for name in names if study.runs[name].reward == reward), None):
-            if first == variant:
-                return reserved
-            names.remove(first)
-    place = names.index(variant)
+    firsts = {(run.data, run.settings.reward): run.variant for run in reversed(study.all_runs.values())}
+    reserved = {name: _RESERVED[reward] for (_, reward), name in firsts.items() if reward in _RESERVED}
+    variant = policy.runs[0].variant
+    if variant in reserved:
+        return reserved[variant]
+    place = [name for name in study.runs if name not in reserved].index(variant)
     return Look(_COLORS[place % 7], _MARKERS[place % 10], _DASHES[place // 7 % 3])
 
 
