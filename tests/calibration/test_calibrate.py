@@ -125,6 +125,18 @@ def test_one_command_sets_cost_beside_agreement_and_a_second_run_pays_nothing(tm
     assert float(fast["cost"]) == pytest.approx(tokens / 1e6)
 
 
+def test_cost_is_for_one_endpoint_at_the_prices_given(tmp_path, files):
+    out, arguments = tmp_path / "out", ["--llmbar", files["llmbar"], "--limit", 2]
+    with FakeServer() as server, FakeServer() as other:
+        calibrate(server, out, *arguments)
+        calibrate(server, out, *arguments, "--input-price", 0, "--output-price", 1e6)
+        row = table(out)["llmbar", "paper"]
+        assert float(row["cost"]) == pytest.approx(float(row["output_tokens"]))
+        calibrate(other, out, *arguments)
+    tables = [list(csv.DictReader(path.read_text().splitlines())) for path in out.glob("calibration-*.csv")]
+    assert [float(rows[0]["requests"]) for rows in tables] == [4, 4]
+
+
 def test_failures_are_counted_and_fail_the_command(tmp_path, files):
     sentence = json.loads(files["llmbar"].read_text().splitlines()[0])["output_1"]
     with FakeServer(on_text(sentence, "refusal")) as server, pytest.raises(forkrl.TooManyFailures):

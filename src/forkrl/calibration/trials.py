@@ -1,7 +1,7 @@
 """One grader answering one source's questions, and what that cost."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +47,8 @@ class Bench:
         folder = OutFolder(self.folder.path / "trials" / key, self.folder.command)
         outcomes = await self._ask(name, settings, source, folder)
         names = [field.name for field in fields(Usage)]
-        return Trial(outcomes, [Usage(*(row[n] for n in names)) for row in read_rows(folder.path, "usage")])
+        usage = [Usage(*(row[name] for name in names)) for row in read_rows(folder.path, "usage")]
+        return Trial(outcomes, [_priced(request, settings) for request in usage])
 
     async def _ask(self, name: str, settings: GraderSettings, source: Source, folder: OutFolder) -> list[Any]:
         async with self._build(name, settings, Layout(folder.path).cache) as grader:
@@ -72,12 +73,21 @@ class Bench:
         return ChatGrader.from_settings(name, settings, cache=cache, cap=cap)
 
 
+def _priced(request: Usage, settings: GraderSettings) -> Usage:
+    """At today's prices, since an earlier run may have had others, or none."""
+    price = settings.price if settings.kind == "chat" else None
+    if price is None or request.input_tokens is None or request.output_tokens is None:
+        return replace(request, cost=None)
+    cost = price.of(request.input_tokens, request.cached_tokens or 0, request.output_tokens)
+    return replace(request, cost=cost)
+
+
 def describe(settings: GraderSettings) -> dict[str, Any]:
-    """All that decides a grader's answers."""
+    """All that decides a grader's answers. Two endpoints may give one name to different models."""
     described = settings.model_dump(mode="json", exclude=settings.operational)
     if settings.kind == "nli":
         return described
 
     from forkrl.grading.chat import prompts_in_use
 
-    return {**described, "prompts": prompts_in_use(settings)}
+    return {**described, "base_url": settings.base_url, "prompts": prompts_in_use(settings)}
