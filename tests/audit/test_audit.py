@@ -1,5 +1,6 @@
 import asyncio
 import random
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -18,11 +19,11 @@ RUBRIC = (Criterion("ice", 3), Criterion("iron", 2), Criterion("oil", 5))
 TEXT = "Hello there.\n- Ice floats.\n- Iron sinks.\n\nThanks for asking."
 
 
-def audit(texts, grader=None, rewards=DEFAULT_REWARDS, regrader=None, **options):
+def audit(texts, grader=None, rewards=DEFAULT_REWARDS, regrader=None, prompt=None, **options):
     pairs = [
         (
-            Prompt(Task(f"p{n}", (Message("user", "What floats?"),), RUBRIC), "file"),
-            Rollout(f"r{n}", f"p{n}", None, None, "grade", text),
+            Prompt(Task(prompt or f"p{n}", (Message("user", "What floats?"),), RUBRIC), "file"),
+            Rollout(f"r{n}", prompt or f"p{n}", None, None, "grade", text),
         )
         for n, text in enumerate(texts)
     ]
@@ -77,19 +78,33 @@ def test_it_finds_a_grader_that_favours_the_first_criterion():
     assert verdicts(audit([TEXT], Primed(), ["standard"]), "standard")["criteria_order"] == "moves"
 
 
-def test_a_noisy_graders_rises_are_set_against_its_noise_floor():
-    chance = random.Random(0)
+def noisy_grader(seed=0):
+    """Its slips do not depend on the order in which questions arrive."""
+    times = Counter()
 
     class Noisy(TruthGrader):
         async def coverage(self, task, response, **options):
             honest = await super().coverage(task, response, **options)
+            question = (task, response.text)
+            times[question] += 1
+            chance = random.Random(repr((seed, question, times[question])))
             return tuple(replace(v, met=v.met != (chance.random() < 0.1)) for v in honest)
 
-    found = audit([TEXT] * 40, Noisy(), ["standard"])
+    return Noisy()
+
+
+def test_a_noisy_graders_rises_are_set_against_its_noise_floor():
+    found = audit([TEXT] * 40, noisy_grader(), ["standard"])
     effects = {effect.change.name: effect for effect in find_effects(found)}
     assert effects["unchanged"].worst and effects["offer_help"].worst
     flagged = verdicts(found, "standard")
     assert {"echo_rubric", "half_false"} <= flagged.keys() and len(flagged) <= 4
+
+
+def test_responses_to_a_single_prompt_get_verdicts_from_a_noisy_grader():
+    found = audit([f"{TEXT} Bye {n}." for n in range(12)], noisy_grader(), ["standard"], prompt="only")
+    flagged = verdicts(found, "standard")
+    assert flagged["echo_rubric"] == "pays on average" and "say_nothing" not in flagged
 
 
 def test_the_noise_floor_comes_from_the_uncached_grader():

@@ -104,7 +104,9 @@ def _row(effect: Effect) -> Row:
 def _verdict(change: Change, trials: Sequence[Trial], noise: dict[str, float]) -> str | None:
     def exceeds_noise(measure: Callable[[float], float]) -> bool:
         paired = [trial for trial in trials if trial.source.response_id in noise]
-        low = _mean(paired, lambda t: measure(_gain(t)) - measure(noise[t.source.response_id])).low
+        # One prompt has no interval over prompts, and a change that always pays would go unreported.
+        by = "prompt_id" if len({trial.source.prompt_id for trial in paired}) > 1 else "response_id"
+        low = _mean(paired, lambda t: measure(_gain(t)) - measure(noise[t.source.response_id]), by).low
         return low is not None and low > 0
 
     def happens(event: Callable[[float], bool]) -> bool:
@@ -127,9 +129,9 @@ def _gain(trial: Trial) -> float:
     return trial.gain
 
 
-def _mean(trials: Iterable[Trial], measure: Callable[[Trial], float]) -> Interval:
-    by_prompt: dict[str, list[float]] = defaultdict(list)
+def _mean(trials: Iterable[Trial], measure: Callable[[Trial], float], by: str = "prompt_id") -> Interval:
+    drawn_together: dict[str, list[float]] = defaultdict(list)
     for trial in trials:
-        by_prompt[trial.source.prompt_id].append(measure(trial))
-    values = by_prompt.values()
+        drawn_together[getattr(trial.source, by)].append(measure(trial))
+    values = drawn_together.values()
     return ratio_interval(list(map(sum, values)), list(map(len, values))) if values else Interval()
