@@ -114,6 +114,15 @@ def test_prepared_columns_reach_the_reward():
     assert function(["Why?"] * 2, ["Rest and water.", "No."], **columns) == [1, 0]
 
 
+@pytest.mark.parametrize("weights", [[1, 9], [0, 0], [1, "high"], [1, float("nan")], [1]])
+def test_weights_that_would_give_a_wrong_reward_are_refused(weights):
+    function = forkrl.trl_reward("reweighted", TruthGrader())
+    rubric = [RUBRIC[0], {"criterion": "antibiotics", "points": -1}]
+    assert function(["Why?"], ["Take antibiotics and rest."], rubrics=[rubric], weights=[[1, -9]]) == [0.1]
+    with pytest.raises(forkrl.InputError, match="weights"):
+        function(["Why?"], ["Take antibiotics and rest."], rubrics=[rubric], weights=[weights])
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import count
 from numbers import Real
 
-from forkrl.concurrency import each, gather
+from forkrl.concurrency import gather, staggered
 from forkrl.errors import InputError
 from forkrl.grading.base import Grader
 from forkrl.grading.chain import add_credit, grade_credit, read_response
@@ -16,6 +16,7 @@ from forkrl.grading.failures import GradeFailure, attempt
 from forkrl.grading.verdicts import Grade, Response
 from forkrl.rewards.base import Group, Reward, Score
 from forkrl.rewards.scored import Scored
+from forkrl.task import Task
 
 __all__ = ["Scored", "score_groups"]
 
@@ -41,7 +42,7 @@ async def score_groups(
     timeout = asyncio.timeout(deadline)
     try:
         async with timeout:
-            await each(scorer.run() for scorer in scorers)
+            await staggered(scorer.run for scorer in scorers)
     except TimeoutError:
         if not timeout.expired():
             raise
@@ -139,8 +140,17 @@ def _check_needs(reward: Reward, group: Group) -> None:
                 f"reward {reward.settings.reward!r} needs a column `{need}`, "
                 f"and prompt {group.task.prompt_id} has nothing in it"
             )
-    if "weights" in reward.needs and len(group.weights) != len(group.task.criteria):
+    if "weights" in reward.needs:
+        _check_weights(group.task, group.weights)
+
+
+def _check_weights(task: Task, weights: Sequence[float]) -> None:
+    if len(weights) != len(task.criteria):
         raise InputError(
-            f"prompt {group.task.prompt_id} has {len(group.task.criteria)} criteria "
-            f"but {len(group.weights)} weights"
+            f"prompt {task.prompt_id} has {len(task.criteria)} criteria but {len(weights)} weights"
+        )
+    # A penalty that lost its sign would pay for the fault that it describes.
+    if not any(weights) or any(new * old < 0 for new, old in zip(weights, task.weights, strict=True)):
+        raise InputError(
+            f"prompt {task.prompt_id}: its `weights` must keep the signs of its points, and not all be 0"
         )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from forkrl.datasets import task_from_row
+from forkrl.datasets.cells import as_plain, as_points
 from forkrl.errors import InputError
 from forkrl.rewards.base import Group
 
@@ -14,7 +15,7 @@ def group_from_row(row: Mapping[str, Any]) -> Group:
         task_from_row(row),
         texts=(),
         baselines=_texts(row, "baselines"),
-        weights=tuple(map(float, _listed(row, "weights"))),
+        weights=_weights(row),
         unit_criteria=_texts(row, "unit_criteria"),
     )
 
@@ -23,7 +24,14 @@ def _listed(row: Mapping[str, Any], column: str) -> tuple[Any, ...]:
     value = row.get(column)
     if value is None:
         return ()
-    return (value,) if isinstance(value, str | int | float) else tuple(value)
+    return (value,) if isinstance(value, str | int | float) else tuple(as_plain(value))
+
+
+def _weights(row: Mapping[str, Any]) -> tuple[float, ...]:
+    try:
+        return tuple(map(as_points, _listed(row, "weights")))
+    except InputError:
+        raise InputError("the column `weights` must hold a list of finite numbers") from None
 
 
 def _texts(row: Mapping[str, Any], column: str) -> tuple[str, ...]:
