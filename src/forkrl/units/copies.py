@@ -20,5 +20,8 @@ def first_copies(units: Sequence[Unit]) -> list[int]:
 
 
 def _wording(text: str) -> str:
-    bare = _DECORATION.sub("", unicodedata.normalize("NFC", text))
-    return _FINAL_STOP.sub("", " ".join(bare.casefold().split()))
+    bare = unicodedata.normalize("NFC", text)
+    if "*" in bare or "`" in bare or not bare.isascii():
+        bare = _DECORATION.sub("", bare)
+    words = " ".join(bare.casefold().split())
+    return words[:-1] if _FINAL_STOP.search(words, max(0, len(words) - 1)) else words
