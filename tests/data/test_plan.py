@@ -45,7 +45,9 @@ def problems(made):
 
 
 def test_requests_and_tokens_come_within_a_fifth_of_usage(forkrl, server, tmp_path):
-    graders = {"paper": chat(server), "fast": chat(server, protocol="fast"), "judge": chat(server, model="j")}
+    # Three models: two graders on one model would share cached comparisons, which a plan does not discount.
+    protocols = {"paper": "paper", "fast": "fast", "judge": "paper"}
+    graders = {name: chat(server, model=name, protocol=protocol) for name, protocol in protocols.items()}
     config = small_study(
         tmp_path,
         graders=graders,
@@ -75,12 +77,11 @@ def test_requests_and_tokens_come_within_a_fifth_of_usage(forkrl, server, tmp_pa
     [(requests, inputs, outputs, cost)] = duckdb.sql(
         "select count(*), sum(input_tokens), sum(output_tokens), sum(cost) from 'results/**/usage.parquet'"
     ).fetchall()
-    print(unaided["total"], piloted["total"], requests, inputs, outputs, cost)
     used = {"requests": requests, "input_tokens": inputs, "output_tokens": outputs, "cost": cost}
     assert piloted["total"] == pytest.approx(used, rel=0.2)
-    total = unaided["total"]
-    assert total["requests"] == pytest.approx(requests, rel=0.2)
-    assert total["input_tokens"] + total["output_tokens"] == pytest.approx(inputs + outputs, rel=0.2)
+    # Only a pilot can tell how much a grader writes, and this one's reasons are very short.
+    assert unaided["total"]["requests"] == pytest.approx(requests, rel=0.2)
+    assert unaided["total"]["input_tokens"] == pytest.approx(inputs, rel=0.2)
 
 
 def test_cost_follows_the_prices_and_only_a_probe_is_sent(plan, server):

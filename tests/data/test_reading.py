@@ -159,6 +159,7 @@ REFUSED = [
     ("a.jsonl", lines({**row, "id": 1} for row in ROWS), "line 2: the id '1' has another prompt.*line 1"),
     ("a.jsonl", lines({**row, "response_id": "r"} for row in ROWS), "line 2.*'r' is also at .*line 1"),
     ("a.csv", "Why?,x,1,So\n", "no line names a `prompt` column"),
+    ("a.csv", "prompt" + "," * 20_000, "line 1.*20,001 columns"),
     ("a.csv", "prompt,prompt,rubrics\n", "line 1: two columns"),
     ("a.csv", LONG + 'Why?,x,1,"So\nHow?,y,1,Thus\n', "line 2: broken CSV"),
     ("a.csv", LONG + 'Why?,x,1,"Two\nlines"\nHow?,y,1,Thus, and so\n', "line 4: .*this row 5"),

@@ -26,6 +26,8 @@ HEADER = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 SNIFFED_CHARS = 1000
+# As many as a spreadsheet can have.
+MAX_COLUMNS = 16_384
 NEXT_VALUE = re.compile(r"[^\s\ufeff]")
 
 
@@ -109,7 +111,9 @@ def _csv_rows(path: Path) -> Rows:
     )
     first_line = line = text.count("\n", 0, header.start()) + 1
     try:
-        names = [column_name(name) for name in next(reader)]
+        if len(cells := next(reader)) > MAX_COLUMNS:
+            raise InputError(f"the header has {len(cells):,} columns; the limit is {MAX_COLUMNS:,}")
+        names = [column_name(name) for name in cells]
         if twice := next((name for name, count in Counter(names).items() if name and count > 1), None):
             raise InputError(f"two columns are named {twice!r}: rename one")
         line = first_line + reader.line_num
