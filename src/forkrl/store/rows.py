@@ -36,7 +36,14 @@ class Rollout:
 
     @classmethod
     def named(
-        cls, run: str, stage: str, step: int, prompt_id: str, sample: int, text: str, finish_reason: str
+        cls,
+        run: str,
+        stage: str,
+        step: int,
+        prompt_id: str,
+        sample: int,
+        text: str,
+        finish_reason: str | None,
     ) -> "Rollout":
         return cls(
             f"{run}/{stage}/{step}/{prompt_id}/{sample}", prompt_id, run, step, stage, text, finish_reason
