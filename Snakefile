@@ -28,6 +28,8 @@ rule all:
         [file for result in results(study) for file in result.files],
         [layout.summary(run.name) for run in study.all_runs.values() if run.settings.in_all],
         layout.report,
+        # Without `.snakemake`, only a missing marker shows that a setting has changed.
+        markers(targets.for_all(jobs)),
 
 
 include: "workflow/rules/data.smk"

@@ -9,7 +9,7 @@ from forkrl.config.load import load_study
 from forkrl.rewards import BUILT_IN
 from forkrl.workflow.job import with_earlier
 from forkrl.workflow.jobs import Jobs
-from forkrl.workflow.targets import for_result, for_summary
+from forkrl.workflow.targets import for_all, for_result, for_summary
 
 STUDY = load_study(ROOT / "config/paper.yaml")
 
@@ -34,7 +34,8 @@ def test_a_dry_run_lists_every_job_and_writes_nothing(paper):
 
 
 def test_each_target_says_what_it_gives(paper):
-    lines = snakemake(paper, "--list-target-rules").splitlines()
+    printed = snakemake(paper, "--list-target-rules").splitlines()
+    lines = [line for line in printed if not line.startswith("Using workflow specific profile")]
     assert all(line.endswith(".)") for line in lines)
     assert {"table_medical", "table_aggregation", "figure_pareto"} < {line.split()[0] for line in lines}
 
@@ -46,3 +47,8 @@ def test_a_target_trains_only_the_runs_that_it_needs(paper):
     assert trained(for_summary(jobs, "holistic")) == {"holistic"}
     assert trained(for_summary(jobs, "offline_criteria")) == {"offline_criteria", "standard"}
     assert (jobs.train("fork").gpus, jobs.evaluate("fork", "medical", "reference").gpus) == (8, 0)
+
+
+def test_the_control_grades_only_the_data_sets_that_it_is_shown_on(paper):
+    controls = [job for job in for_all(Jobs(STUDY)) if job.stage == "control"]
+    assert {job.folder.parent.name for job in controls} == {"medical", "science"}

@@ -30,7 +30,7 @@ async def removal(study: Study, dataset: str) -> None:
     tasks = {prompt.task.prompt_id: prompt.task for prompt in tested}
     rollouts = read_rollouts(layout.rollouts(run.name, dataset) / f"step-{run.training.steps}")
     chosen = [r for r in rollouts if r.prompt_id in tasks][: study.evaluation.removal_responses]
-    work = Work(layout.removal(dataset), chosen, tasks, grader_identity(study, name))
+    work = Work(layout.removal(dataset), chosen, tasks, name, grader_identity(study, name))
     if work.is_finished:
         return
     findings = Findings(Tables("removals"))

@@ -37,7 +37,8 @@ def sample(study: Study) -> None:
     chosen = random.Random(settings.seed).sample(list(tasks.values()), min(settings.responses, len(tasks)))
     samples = -(-settings.responses // len(chosen))
     sampling = Sampling(training.temperature, training.max_response_tokens, samples, settings.seed)
-    work = Work(study.layout.sampled, chosen, sampling, settings.responses, policy_identity(study))
+    policy = (policy_identity(study), training.base_dtype)
+    work = Work(study.layout.sampled, chosen, sampling, settings.responses, policy)
     if not work.is_finished:
         work.begin()
         write_responses(study, BASE, 0, "selection", chosen, sampling, work.folder, settings.responses)

@@ -36,6 +36,12 @@ class Job:
         return self.folder / f"done-{self.key}"
 
     @property
+    def is_done(self) -> bool:
+        return self.marker.exists() and all(
+            job.is_done and job.marker.stat().st_mtime <= self.marker.stat().st_mtime for job in self.reads
+        )
+
+    @property
     def memory_mb(self) -> int:
         return MB_PER_GPU * self.gpus or CPU_JOB_MB
 

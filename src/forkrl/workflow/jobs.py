@@ -62,7 +62,7 @@ class Jobs:
     @cache
     def judge(self, grader: str) -> Job:
         settings = (self.sample().key, grader_identity(self.study, grader), grader in self.study.candidates)
-        after, gpus = self._weights([grader]), self._gpus([grader])
+        after, gpus = [*self.sample().after, *self._weights([grader])], self._gpus([grader])
         return Job("judge", self.layout.judged(grader), settings, [self.sample()], after, gpus)
 
     @cache
@@ -70,7 +70,8 @@ class Jobs:
         selection = self.study.selection
         names = [*selection.candidates, *selection.references] if selection else []
         judges = [self.sample(), *map(self.judge, names)]
-        return Job("select", self.layout.selection, (selection, [job.key for job in judges]), judges)
+        settings = (selection, [job.key for job in judges])
+        return Job("select", self.layout.selection, settings, judges, self.sample().after)
 
     @cache
     def prepare(self, dataset: str, what: str) -> Job:
@@ -87,11 +88,12 @@ class Jobs:
         if what in ("baselines", "offline"):
             standard = self.study.standard_run(dataset) if what == "offline" else None
             after = [data, *self._policy(), *([self.train(standard.name)] if standard else [])]
-            settings = (prompts, self._sampling(BASE), standard and reward_identity(standard))
-            return Job("prepare", folder, settings, after=after, gpus=self._policy_gpus(BASE))
+            trained = standard and (reward_identity(standard), self._training_grader())
+            sampled = (prompts, self._sampling(BASE), trained)
+            return Job("prepare", folder, sampled, after=after, gpus=self._policy_gpus(BASE))
         compared = [self.prepare(dataset, w) for w in ("baselines", "offline") if what == "unit_criteria"]
-        settings = (prompts, [job.key for job in compared])
-        return Job("prepare", folder, **self._by_training_grader(settings, compared, [data]))
+        asked = (prompts, [job.key for job in compared])
+        return Job("prepare", folder, **self._by_training_grader(asked, compared, dataset))
 
     @cache
     def train(self, run: str) -> Job:
@@ -129,35 +131,35 @@ class Jobs:
         settings = (self._measures(rollouts), shared, evaluation.curve_every)
         reads = [*rollouts, *(self.evaluate(run, dataset, name) for name in shared)]
         folder = self.layout.evaluation(run, dataset, "_control")
-        return Job("control", folder, **self._by_training_grader(settings, reads, [self.data(dataset)]))
+        return Job("control", folder, **self._by_training_grader(settings, reads, dataset))
 
     @cache
     def removal(self, dataset: str) -> Job:
         standard = self.study.standard_run(dataset)
         reads = [self.rollout(standard.name, dataset)] if standard else []
         settings = ([job.marker for job in reads], self.study.evaluation.removal_responses)
-        return Job("removal", self.layout.removal(dataset), **self._by_training_grader(settings, reads, []))
+        folder = self.layout.removal(dataset)
+        return Job("removal", folder, **self._by_training_grader(settings, reads, dataset))
 
     @cache
     def audit(self) -> Job:
-        base = self.rollout(BASE, self.study.trained_datasets[0])
-        return Job(
-            "audit",
-            self.layout.audit,
-            **self._by_training_grader(
-                (base.key, self.study.runs, self.study.evaluation.audit_responses), [base], []
-            ),
-        )
+        study, dataset = self.study, self.study.trained_datasets[0]
+        base, rewards = self.rollout(BASE, dataset), [*map(reward_identity, study.all_runs.values())]
+        shown = study.evaluation.model_dump(include={"audit_responses", "show_private_text"})
+        settings = (base.key, study.runs, rewards, shown)
+        return Job("audit", self.layout.audit, **self._by_training_grader(settings, [base], dataset))
 
-    def _by_training_grader(self, settings: object, reads: list[Job], after: list[Job]) -> dict[str, Any]:
-        named = self.study.training.grader
-        grader = grader_identity(self.study, named) if named else self.select().key
+    def _by_training_grader(self, settings: object, reads: list[Job], dataset: str) -> dict[str, Any]:
         return {
-            "settings": (settings, grader),
+            "settings": (settings, self._training_grader()),
             "reads": reads,
-            "after": [*after, *self._selection(), *self._weights(self.training_graders)],
+            "after": [self.data(dataset), *self._selection(), *self._weights(self.training_graders)],
             "gpus": self._gpus(self.training_graders),
         }
+
+    def _training_grader(self) -> object:
+        named = self.study.training.grader
+        return (named, grader_identity(self.study, named)) if named else self.select().key
 
     def _selection(self) -> list[Job]:
         return [] if self._fixed else [self.select()]

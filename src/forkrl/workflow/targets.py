@@ -15,11 +15,14 @@ def for_result(jobs: Jobs, result: Result) -> list[Job]:
     if "selection" in uses:
         needed.append(jobs.select())
     if "control" in uses:
-        needed += [jobs.control(*pair) for pair in result.evaluated]
+        needed += [
+            jobs.control(run, data) for run, data in result.evaluated if data in study.trained_datasets
+        ]
     for dataset in (dataset for dataset in result.datasets if dataset in study.trained_datasets):
         if "types" in uses:
             needed.append(jobs.prepare(dataset, "types"))
-        if "removal" in uses and study.standard_run(dataset):
+        standard = study.standard_run(dataset)
+        if "removal" in uses and standard and standard.name in result.runs(dataset):
             needed.append(jobs.removal(dataset))
     return needed
 
@@ -41,6 +44,10 @@ def watch(needed: Sequence[Job], *shown: object) -> Callable[[object], str]:
 def _evaluations(jobs: Jobs, pairs: Iterable[tuple[str, str]]) -> list[Job]:
     needed = []
     for run, dataset in pairs:
-        needed += [jobs.rollout(run, dataset), *([] if run == BASE else [jobs.train(run)])]
+        needed += [
+            jobs.data(dataset),
+            jobs.rollout(run, dataset),
+            *([] if run == BASE else [jobs.train(run)]),
+        ]
         needed += [jobs.evaluate(run, dataset, grader) for grader in jobs.study.evaluation.graders]
     return list(dict.fromkeys(needed))

@@ -65,7 +65,12 @@ class Wiring:
         self._workflow, self._study = workflow, study
 
     def inputs(self, make: Callable[..., Job]) -> Callable[[Any], list[str]]:
-        return _of(make, lambda job: [*markers(job.reads), *map(ancient, markers(job.after))])
+        def files(job: Job) -> list[str]:
+            # Snakemake reruns a job for an input that has yet to be made, even an ancient one.
+            after = [earlier for earlier in job.after if earlier.marker.exists() or not job.is_done]
+            return [*markers(job.reads), *map(ancient, markers(after))]
+
+        return _of(make, files)
 
     def threads(self, make: Callable[..., Job]) -> Callable[[Any], int]:
         def cores(job: Job) -> int:
@@ -92,8 +97,12 @@ class Wiring:
         return f"{forkrl} {options} > >(trap '' INT TERM; tee {{log:q}}) 2>&1"
 
     def marked_stage(self, name: str, options: str = "") -> str:
-        """The markers of earlier settings go first, since the stage replaces what they stood for."""
-        return f'rm -f "$(dirname {{output:q}})"/done-*; {self.stage(name, options)}'
+        """The markers of earlier settings go first, since the stage replaces what they stood for.
+
+        No two markers hold the same text, because Snakemake ignores a newer input with the same checksum.
+        """
+        unmark, mark = 'rm -f "$(dirname {output:q})"/done-*', 'echo "$(date) $$" > {output:q}'
+        return f"{unmark}; {self.stage(name, options)} && {mark}"
 
 
 def _of(make: Callable[..., Job], read: Callable[[Job], Any]) -> Callable[[Any], Any]:
