@@ -164,11 +164,13 @@ class Study(Settings):
         trained = self.trained_datasets if run == BASE else [self.run(run).data]
         return list(dict.fromkeys(name for data in trained for name in (data, *self.data[data].also_test_on)))
 
-    def evaluated_steps(self, run: str) -> list[int]:
+    def evaluated_steps(self, run: str, dataset: str | None = None) -> list[int]:
+        """Curves are drawn only on the data set that a run trained on."""
         if run == BASE:
             return [0]
         last, every = self.run(run).training.steps, self.evaluation.curve_every
-        return [*(range(every, last, every) if every else ()), last]
+        has_curve = dataset in (None, self.run(run).data)
+        return [*(range(every, last, every) if every and has_curve else ()), last]
 
     @property
     def candidates(self) -> list[str]:

@@ -25,8 +25,8 @@ async def evaluate(study: Study, run: str, dataset: str, grader: str) -> None:
 
 async def control(study: Study, run: str, dataset: str) -> None:
     """The table's prompts and the curves' checkpoints, by the training grader."""
-    grader, prompts, steps = training_grader(study), _held_out(study, dataset), study.evaluated_steps(run)
-    batches = {}
+    grader, prompts = training_grader(study), _held_out(study, dataset)
+    steps, batches = study.evaluated_steps(run, dataset), {}
     if grader not in study.evaluation.graders:
         batches[f"step-{steps[-1]}"] = _table_items(study, run, dataset, grader, prompts)
     for step in steps if study.evaluation.curve_every else ():

@@ -20,7 +20,7 @@ def rollout(study: Study, run: str, dataset: str) -> None:
         splits = " or ".join(settings.splits)
         raise InputError(f"data.{dataset} has no {splits} prompts to evaluate: hold some out")
     record_run(study, run)
-    steps = study.evaluated_steps(run)
+    steps = study.evaluated_steps(run, dataset)
     for folder in study.layout.rollouts(run, dataset).glob("step-*"):
         if (step := int(folder.name.removeprefix("step-"))) not in steps:
             _discard(study, run, dataset, step)

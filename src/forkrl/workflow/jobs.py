@@ -110,7 +110,7 @@ class Jobs:
     def rollout(self, run: str, dataset: str) -> Job:
         evaluation = self.study.evaluation
         settings = (
-            self._held_out(dataset), self._sampling(run), self.study.evaluated_steps(run),
+            self._held_out(dataset), self._sampling(run), self.study.evaluated_steps(run, dataset),
             evaluation.temperature, evaluation.samples,
         )  # fmt: skip
         after = [self.data(dataset), *self._policy(), *([] if run == BASE else [self.train(run)])]

@@ -1,5 +1,7 @@
 """Between Snakemake and a study: loading it, and turning jobs into a rule's directives."""
 
+import fcntl
+import os
 import re
 import shlex
 import sys
@@ -47,7 +49,19 @@ def open_study(workflow: Any) -> Jobs:
 
 
 def save_snapshot(study: Study) -> None:
-    write_text(study.layout.snapshot, study.model_dump_json(indent=2) + "\n")
+    """Jobs read it as they start, so it may not change while another Snakemake is running the study."""
+    snapshot, text = study.layout.snapshot, study.model_dump_json(indent=2) + "\n"
+    snapshot.parent.mkdir(parents=True, exist_ok=True)
+    held_until_exit = os.open(snapshot.with_suffix(".lock"), os.O_CREAT | os.O_RDWR)
+    if not snapshot.exists() or snapshot.read_text(encoding="utf-8") != text:
+        try:
+            fcntl.flock(held_until_exit, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            sys.exit(
+                f"error: another Snakemake is running {study.study} with other settings: wait, or stop it"
+            )
+        write_text(snapshot, text)
+    fcntl.flock(held_until_exit, fcntl.LOCK_SH)
 
 
 def one_of(names: Iterable[str]) -> str:
