@@ -60,7 +60,9 @@ def read_responses(path: str | Path) -> list[tuple[Prompt, Rollout]]:
         task, extras = known.add(record), record.extras
         with located(record.place):
             split = SPLITS.get(str(extras.get("split")).strip().lower())
-            prompt = Prompt(task, Path(path).stem, split, private=record.private)
+            # A plain `id` often numbers the rows, and must not part the responses to one prompt.
+            key = task.prompt_id if record.given_id is None or "prompt_id" in extras else _content(task)
+            prompt = prompts.setdefault(key, Prompt(task, Path(path).stem, split, private=record.private))
             response_id = optional_text(extras.get("response_id"), "the response's id")
             response_id = response_id or f"{task.prompt_id}/{samples[task.prompt_id]}"
             if response_id in places:
@@ -70,8 +72,8 @@ def read_responses(path: str | Path) -> list[tuple[Prompt, Rollout]]:
             text = final_answer(composed(_response(extras)))
         places[response_id] = record.place
         samples[task.prompt_id] += 1
-        rollout = Rollout(response_id, task.prompt_id, run, None, "grade", text, finish_reason)
-        pairs.append((prompts.setdefault(task.prompt_id, prompt), rollout))
+        rollout = Rollout(response_id, prompt.task.prompt_id, run, None, "grade", text, finish_reason)
+        pairs.append((prompt, rollout))
     return pairs
 
 

@@ -1,6 +1,7 @@
 """A file's rows as prompts with rubrics, before any is judged fit for use."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,7 +26,8 @@ from forkrl.task import Criterion, Message, Task
 RESPONSE = ("response", "completion", "output")
 # Rows of one criterion each belong together when they agree in these columns.
 GROUPING = ("prompt_id", *SYSTEM, *PROMPT, *RESPONSE, "response_id", "run", "model", "split")
-KEPT = (*RESPONSE, "response_id", "run", "model", "finish_reason", "split", "general_domain")
+LIST_IN_A_CELL = re.compile(r"""\s*\[\s*["'{]""")
+KEPT = (*RESPONSE, "prompt_id", "response_id", "run", "model", "finish_reason", "split", "general_domain")
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,12 +95,25 @@ def whole_rows(path: Path, suffix: str | None = None) -> Iterator[tuple[str, Fie
                 _join(groups.setdefault(key, (place, {**fields, "rubrics": []}))[1], fields, item)
                 continue
         yield place, fields
+    _refuse_merged_responses(groups.values())
     yield from groups.values()
+
+
+def _refuse_merged_responses(groups: Iterable[tuple[str, Fields]]) -> None:
+    """A response on only the first of its rows would leave the other criteria to an empty response."""
+    rubrics: dict[tuple[str, ...], object] = {}
+    for place, fields in groups:
+        prompt = tuple(comparable(str(fields.get(name))) for name in ("prompt_id", *SYSTEM, *PROMPT))
+        rubric = sorted(map(str, fields["rubrics"]))
+        if first_filled(fields, RESPONSE) is not None:
+            rubrics[prompt] = rubric
+        elif rubrics.get(prompt, rubric) != rubric:
+            raise InputError(f"{place}: the response is empty: repeat it on each of its criteria's rows")
 
 
 def _single_criterion(fields: Fields) -> Fields | None:
     text: Any = first_filled(fields, ("criterion", *RUBRIC))
-    is_list = not isinstance(text, str | None) or (text or "").lstrip().startswith(("[{", '["', "['", "[\n"))
+    is_list = not isinstance(text, str | None) or LIST_IN_A_CELL.match(text or "")
     if is_list or not ("criterion" in fields or (text and any(name in fields for name in POINTS))):
         return None
     if is_blank(first_filled(fields, PROMPT)):

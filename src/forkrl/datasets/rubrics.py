@@ -32,7 +32,7 @@ FORMS = (
 def find_rubric(fields: Fields) -> Any:
     """The row's rubric as it is stored, or None if it has no column for one."""
     if (rubric := first_filled(fields, RUBRIC)) is not None:
-        return rubric
+        return _with_listed_points(rubric, fields)
     for part in VERL_PARTS:
         nested = fields.get(part)
         if isinstance(nested, str) and nested.lstrip().startswith("{"):
@@ -42,6 +42,21 @@ def find_rubric(fields: Fields) -> Any:
     if (rubric := _numbered_columns(fields)) is not None:
         return rubric
     return [] if any(name in fields for name in RUBRIC) else None
+
+
+def _with_listed_points(rubric: Any, fields: Fields) -> Any:
+    """Texts in one column and their points in another. Left apart, a penalty would become a reward."""
+    points = as_plain(first_filled(fields, (*POINTS, "weights")))
+    if isinstance(points, str) and points.lstrip().startswith("["):
+        points = as_structure(points, "the points")
+    if not isinstance(points, list | tuple):
+        return rubric
+    texts = as_structure(rubric, "the rubric") if isinstance(rubric, str) else as_plain(rubric)
+    if not (isinstance(texts, list | tuple) and all(isinstance(text, str) for text in texts)):
+        return rubric
+    if len(texts) != len(points):
+        raise InputError(f"there are {len(texts)} criteria but {len(points)} points: give one for each")
+    return [{"criterion": text, "points": value} for text, value in zip(texts, points, strict=True)]
 
 
 def _numbered_columns(fields: Fields) -> list[Fields] | None:

@@ -60,7 +60,7 @@ def disk_needs(
     for name in (BASE, *study.all_runs):
         for dataset in (d for d in study.evaluated_datasets(name) if jobs.rollout(name, d) in pending):
             asked = rehearsal.chosen(dataset, lambda prompt: prompt.in_table or prompt.in_curve)
-            responses = len(asked) * len(study.evaluated_steps(name)) * study.evaluation.samples
+            responses = len(asked) * len(study.evaluated_steps(name, dataset)) * study.evaluation.samples
             tables += responses * _response_bytes(rehearsal.response_tokens(name))
     cached = [line.load for line in lines if not line.stage.startswith("train ")]
     needs = {

@@ -106,7 +106,9 @@ class Rehearsal:
 
     def curve(self, grader: str, run: str, dataset: str) -> Load:
         prompts, tokens = self.chosen(dataset, lambda prompt: prompt.in_curve), self.response_tokens(run)
-        count = len(prompts) * len(self.study.evaluated_steps(run)) - sum(p.in_table for p in prompts)
+        count = len(prompts) * len(self.study.evaluated_steps(run, dataset)) - sum(
+            p.in_table for p in prompts
+        )
         each = self._mean(grader, ("curve", dataset, tokens), prompts, evaluating(tokens))
         return each * count * self.study.evaluation.samples
 
