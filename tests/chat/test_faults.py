@@ -83,8 +83,10 @@ def test_a_cut_reply_is_asked_again_with_more_room_and_the_room_follows_the_item
 )
 def test_a_reasoning_model_gets_room_to_think(server, options, extra):
     cover(ChatGrader("m", server.url))
+    cover(ChatGrader("m", server.url, context_tokens=128_000, **options))
     cover(ChatGrader("m", server.url, **options))
-    plain, thinking = server.requests
+    plain, thinking, cramped = server.requests
+    assert cramped["max_completion_tokens"] < 16384
     assert thinking["max_completion_tokens"] == plain["max_completion_tokens"] + extra
     assert ("temperature" in thinking) == ("temperature" not in options)
 

@@ -49,4 +49,5 @@ class BodyWriter:
             effort = settings.reasoning_effort
             thinks = effort != "none" if effort else settings.temperature is None
             reasoning = REASONING_TOKENS if thinks else 0
-        return (answer + reasoning) * (MORE_ROOM if after_a_cut else 1)
+        wanted = (answer + reasoning) * (MORE_ROOM if after_a_cut else 1)
+        return min(wanted, settings.context_tokens * 3 // 4)
