@@ -13,6 +13,8 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    # Help drawn by rich takes twice as long to appear.
+    rich_markup_mode=None,
 )
 stage = typer.Typer(help="Run one stage of a study by hand, as the workflow does.", no_args_is_help=True)
 app.add_typer(stage, name="stage")
