@@ -29,8 +29,9 @@ def packed_linears(model: Any) -> Iterator[None]:
     """
     layers = {layer: layer.forward for layer in _linear_layers(model)}
     try:
-        for layer in layers:
-            layer.forward = _packed_forward(layer)
+        with torch.no_grad():
+            for layer in layers:
+                layer.forward = _packed_forward(layer)
         yield
     finally:
         for layer, forward in layers.items():
@@ -45,7 +46,6 @@ def _linear_layers(module: Any) -> Iterator[Any]:
             yield from _linear_layers(child)
 
 
-@torch.no_grad()
 def _packed_forward(layer: Any) -> Any:
     base = getattr(layer, "base_layer", layer)
     weight, bias = base.weight, base.bias
