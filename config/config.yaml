@@ -16,17 +16,19 @@ graders:
 selection:
   candidates: [minilm, deberta-xsmall]
   references: [bart]
-  responses: 12
+  responses: 8
 
 training:
-  steps: 6
+  steps: 4
   prompts_per_step: 4
   rollouts: 6
-  max_response_tokens: 200
+  max_response_tokens: 160
+  temperature: 0.8
   learning_rate: 1.0e-3
   warmup: 0
   kl: 0
   lora: {rank: 8, alpha: 16}
+  micro_batch: 6
   gradient_checkpointing: false
   log_sample: 6
   cores: 1
@@ -38,4 +40,5 @@ runs:
 evaluation:
   graders: [reference]
   splits: [dev]
+  prompts: 12
   removal_responses: 4
