@@ -6,7 +6,6 @@ import subprocess
 import sys
 
 import yaml
-
 from support.shared import ROOT
 from support.tiny import WORDS, tiny_nli, tiny_policy
 
