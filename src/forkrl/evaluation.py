@@ -56,8 +56,9 @@ async def grade_both_ways(
     direct = await attempt(directly())
     if not with_credit:
         return {"direct": direct}
-    is_graded = isinstance(direct, Grade)
-    credit = await attempt(add_credit(grader, direct, thorough=True)) if is_graded else direct
+    if isinstance(direct, GradeFailure):
+        return {"direct": direct, "credit": direct}
+    credit = await attempt(add_credit(grader, direct, thorough=True))
     return {"direct": direct, "credit": credit}
 
 

@@ -18,6 +18,7 @@ from forkrl.config.load import load_study, parse_study, read_config
 from forkrl.config.study import Study
 from forkrl.errors import ForkrlError
 from forkrl.store.files import write_text
+from forkrl.store.layout import Layout
 from forkrl.workflow import targets
 from forkrl.workflow.job import Job
 from forkrl.workflow.jobs import Jobs
@@ -34,10 +35,8 @@ def open_study(workflow: Any) -> Jobs:
             update_config(config, part)
         if not workflow.is_main_process:
             # A cluster job may start days later. It must see the study as it was submitted.
-            place = Study.model_construct(
-                study=config["study"], results=Path(config.get("results", "results"))
-            )
-            return Jobs(load_study(place.layout.snapshot))
+            results = config.get("results", Study.model_fields["results"].default)
+            return Jobs(load_study(Layout(Path(results, config["study"])).snapshot))
         study = parse_study(config, str(files[-1]))
         for run in study.all_runs.values():
             check_unchanged(study, run)
