@@ -19,7 +19,7 @@ selection:
   responses: 8
 
 training:
-  steps: 4
+  steps: 8
   prompts_per_step: 4
   rollouts: 6
   max_response_tokens: 160
@@ -40,5 +40,4 @@ runs:
 evaluation:
   graders: [reference]
   splits: [dev]
-  prompts: 12
   removal_responses: 4

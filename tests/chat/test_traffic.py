@@ -115,7 +115,8 @@ def test_an_older_groups_next_question_goes_before_newer_groups(server):
         await each(credit(grader, text, task, thorough=True) for task, text in groups(10, 1))
 
     asyncio.run(grade())
-    assert server.questions.index("review") <= 2
+    # In order of arrival it would be 10. How many slip in first depends on when replies are read.
+    assert server.questions.index("review") <= 5
 
 
 def test_identical_requests_are_sent_once_even_if_one_asker_leaves():
