@@ -19,7 +19,7 @@ selection:
   responses: 8
 
 training:
-  steps: 8
+  steps: 5
   prompts_per_step: 4
   rollouts: 6
   max_response_tokens: 160
