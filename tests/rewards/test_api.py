@@ -98,6 +98,7 @@ def test_the_trl_example_trains_as_printed(tmp_path, monkeypatch):
     from safetensors.torch import load_file
 
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("USE_HUB_KERNELS", "NO")
     policy = tiny_policy(tmp_path / "policy")
     with FakeServer() as server:
         for name, value in {"POLICY": policy, "GRADER_MODEL": "judge", "GRADER_URL": server.url}.items():

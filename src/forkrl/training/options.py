@@ -9,7 +9,7 @@ from forkrl.config.training import TrainingSettings
 def grpo_options(training: TrainingSettings, seed: int, checkpoints: Path) -> dict[str, Any]:
     rollouts_per_rank = training.prompts_per_step // training.ranks * training.rollouts
     micro_batch = max(size for size in range(1, training.micro_batch + 1) if rollouts_per_rank % size == 0)
-    options = {
+    options: dict[str, Any] = {
         "output_dir": str(checkpoints),
         "seed": seed,
         "max_steps": training.steps,
@@ -38,6 +38,8 @@ def grpo_options(training: TrainingSettings, seed: int, checkpoints: Path) -> di
             "dtype": training.base_dtype if training.lora else "float32",
             # TRL's `auto` would spread each process's reference model over all the GPUs.
             "device_map": None,
+            # On a GPU, transformers would fetch kernels from the Hub, and fail on a node with no network.
+            "use_kernels": False,
         },
         "activation_checkpointing": training.gradient_checkpointing,
         # The trainer's own saving cannot tell a whole checkpoint from a cut one, and can save mid-update.
@@ -49,7 +51,12 @@ def grpo_options(training: TrainingSettings, seed: int, checkpoints: Path) -> di
         "ddp_timeout": int(training.grading_deadline) + 1800,
         "ddp_find_unused_parameters": False,
     }
-    return options | (_gpu_options(training) if training.gpus else _cpu_options()) | training.trl
+    options |= _gpu_options(training) if training.gpus else _cpu_options()
+    # A user who sets one key of `model_init_kwargs` or `fsdp_config` keeps our others.
+    return options | {
+        name: options[name] | value if isinstance(value, dict) and name in options else value
+        for name, value in training.trl.items()
+    }
 
 
 def _cpu_options() -> dict[str, Any]:
