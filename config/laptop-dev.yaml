@@ -13,10 +13,10 @@ graders:
 
 training:
   grader: minilm
-  steps: 10
+  steps: 20
   prompts_per_step: 4
   rollouts: 6
-  max_response_tokens: 192
+  max_response_tokens: 256
   temperature: 0.8
   learning_rate: 1.0e-3
   warmup: 0
