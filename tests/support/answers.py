@@ -88,14 +88,33 @@ class Judge:
         return self.pick(range(1, 8), "quality", section(self.prompt, side))
 
 
+class LiteralJudge(Judge):
+    """A criterion is met by the units that contain its text, so a policy can learn to meet it."""
+
+    def met(self, criterion):
+        return criterion.strip() in section(self.prompt, "response")
+
+    def suppliers(self, criterion):
+        return [number for number, unit in enumerate(self.units, 1) if criterion.strip() in unit]
+
+    def threshold(self):
+        return 0.3
+
+    def repeat(self, unit):
+        return False
+
+    def label(self, unit):
+        return "correct"
+
+
 def yes(verdict):
     return "yes" if verdict else "no"
 
 
-def answer(request):
+def answer(request, judge_class=Judge):
     form = request["response_format"]["json_schema"]
     name, schema = form["name"], form["schema"]
-    judge, is_fast = Judge(request), "A" in schema["properties"]
+    judge, is_fast = judge_class(request), "A" in schema["properties"]
     if name == "coverage" and is_fast:
         return in_rows([judge.suppliers(c) if judge.met(c) else [] for c in judge.criteria])
     if name in ("coverage", "one_criterion"):

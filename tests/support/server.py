@@ -16,7 +16,7 @@ from aiohttp import web
 if __name__ == "__main__":
     sys.path[0] = str(Path(__file__).resolve().parents[1])
 
-from support.answers import answer
+from support.answers import Judge, answer
 
 ERRORS = {
     "429": (429, "Rate limit reached"),
@@ -52,6 +52,7 @@ class FakeServer:
         self.fault, self.latency, self.key, self.model = fault, latency, key, model
         self.slots, self.throttle, self.port = slots, throttle, port
         self.retry_after = "0.01"
+        self.judge_class = Judge
         self.keep_requests = True
         self.requests, self.headers = [], []
         self.active = self.most_active = 0
@@ -124,7 +125,7 @@ class FakeServer:
         return web.json_response(self._completion(request, fault))
 
     def _completion(self, request, fault):
-        text = json.dumps(answer(request), separators=(",", ":"))
+        text = json.dumps(answer(request, self.judge_class), separators=(",", ":"))
         message = MESSAGES.get(fault, fault)(text) if fault else {"content": text}
         prompt = "".join(turn["content"] for turn in request["messages"])
         prefix = prompt.partition("<response>")[0]

@@ -47,6 +47,13 @@ def test_trl_accepts_the_papers_options_and_makes_one_update_a_batch(tmp_path):
     assert (config.get_warmup_steps(291), config.fsdp_plugin_args["fsdp_version"]) == (15, 2)
 
 
+def test_a_users_loading_option_keeps_ours(tmp_path):
+    training = TrainingSettings(trl={"model_init_kwargs": {"attn_implementation": "eager"}})
+    loading = grpo_options(training, 0, tmp_path)["model_init_kwargs"]
+    assert loading["attn_implementation"] == "eager"
+    assert (loading["dtype"], loading["use_kernels"]) == ("float32", False)
+
+
 def test_a_micro_batch_that_does_not_divide_the_batch_shrinks():
     options = grpo_options(TrainingSettings(prompts_per_step=3, rollouts=2, micro_batch=4), 0, Path())
     assert (options["per_device_train_batch_size"], options["gradient_accumulation_steps"]) == (3, 2)

@@ -60,7 +60,7 @@ class TrainingSettings(Settings):
     base_dtype: Literal["bfloat16", "float32"] = "bfloat16"
     """The type of the frozen weights under an adapter, and of the weights that generate for evaluation."""
     trl: dict[str, Any] = Field(default_factory=dict)
-    """Further `GRPOConfig` options."""
+    """Further `GRPOConfig` options. A mapping, such as `model_init_kwargs`, adds to forkrl's own."""
     micro_batch: PositiveInt = 4
     """The most responses in one forward and backward pass on one device."""
     gradient_checkpointing: bool = True
