@@ -1,17 +1,15 @@
 """What forkrl itself costs in one training step: 128 groups of 16, from text to rewards, under `fast`."""
 
 import asyncio
-import subprocess
-import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import typer
-from _grading import ROOT, workload
+from _grading import workload
+from _grading.endpoint import endpoint
 from _grading.targets import Target, conclude
 
 from forkrl.grading.chat import ChatGrader
@@ -32,17 +30,6 @@ class Timing:
     cpu: float
     wall: float
     requests: int
-
-
-@contextmanager
-def endpoint(*options: object) -> Iterator[str]:
-    """In a process of its own, so that its CPU time is not counted as ours."""
-    command = [sys.executable, ROOT / "tests/support/server.py", "serve", "judge", *map(str, options)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield server.stdout.readline().strip()
-        finally:
-            server.terminate()
 
 
 def make_groups(rubrics: Path, responses: Path) -> list[Group]:
