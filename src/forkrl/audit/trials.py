@@ -51,7 +51,8 @@ class Trial:
         return None if before is None or after is None else round(after - before, 9)
 
 
-@dataclass(frozen=True)
+# On Python 3.11, `asyncio.run` takes the repr of its result, which here would spell out every grade.
+@dataclass(frozen=True, repr=False)
 class Audit:
     grader: str
     rewards: list[str]

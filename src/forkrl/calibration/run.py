@@ -22,7 +22,8 @@ from forkrl.report.table import Table
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+# No repr, as for `audit.trials.Audit`.
+@dataclass(frozen=True, repr=False)
 class Calibration:
     table: Table
     results: Sequence[tuple[Source, Mapping[str, Trial]]]
