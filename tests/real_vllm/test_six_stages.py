@@ -49,6 +49,6 @@ def test_rubrichub_goes_through_all_six_stages(tmp_path):
     assert store.sql(summary).fetchall() == [("base", 0, True), ("fork", 0, True)]
     answered = store.sql("select distinct stage from usage where outcome = 'ok' and output_tokens > 0")
     assert {"selection", "train", "evaluation"} <= {stage for (stage,) in answered.fetchall()}
-    assert store.sql("select count(*) from preferences where status = 'ok'").fetchone() == (8,)
+    assert store.sql("select count(*) from preferences where status = 'ok'").fetchall() == [(8,)]
     commands = (" ".join(process.info["cmdline"] or ()) for process in psutil.process_iter(["cmdline"]))
     assert not [line for line in commands if f"--served-model-name {MODEL}" in line]
