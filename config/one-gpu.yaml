@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=schema.json
 # The standard reward against FORK on one GPU: a LoRA adapter, and graders that are hosted.
-# It has not run on a GPU. The policy is sized for 24 GB; with 80 GB, try Qwen/Qwen2.5-7B-Instruct.
+# This config has not been run. The policy is sized for 24 GB; with 80 GB, try Qwen/Qwen2.5-7B-Instruct.
 #   forkrl plan config/one-gpu.yaml
 #   snakemake --configfile config/one-gpu.yaml --cores 8 all
 study: one-gpu
