@@ -1,4 +1,3 @@
-PYTHON ?= python3
 CORES ?= 2
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
@@ -26,5 +25,5 @@ bench bench-quick: .venv/ready
 	python scripts/bench $(if $(findstring quick,$@),--quick) $(BENCH_ARGS)
 
 .venv/ready: pyproject.toml envs/cpu.txt scripts/setup.sh
-	PYTHON=$(PYTHON) scripts/setup.sh
+	scripts/setup.sh
 	touch $@

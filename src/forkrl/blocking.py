@@ -7,11 +7,9 @@ import threading
 from collections.abc import Coroutine
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from forkrl.grading.base import Grader
-
-T = TypeVar("T")
 
 CLOSING_SECONDS = 5
 OPEN_GRADERS = 8
@@ -29,7 +27,7 @@ class _BackgroundLoop:
         self.thread.start()
         atexit.register(self.close)
 
-    async def run(self, work: Coroutine[Any, Any, T], grader: Grader) -> T:
+    async def run[T](self, work: Coroutine[Any, Any, T], grader: Grader) -> T:
         self.graders[grader] = self.graders.pop(grader, 0) + 1
         try:
             return await work
@@ -51,7 +49,7 @@ _loops: dict[int, _BackgroundLoop] = {}
 _starting = threading.Lock()
 
 
-def submit(work: Coroutine[Any, Any, T], grader: Grader) -> Future[T]:
+def submit[T](work: Coroutine[Any, Any, T], grader: Grader) -> Future[T]:
     """Start `work` on the background loop. `grader` is closed once long unused, or at exit."""
     with _starting:
         if os.getpid() not in _loops:
@@ -63,7 +61,7 @@ def submit(work: Coroutine[Any, Any, T], grader: Grader) -> Future[T]:
     return asyncio.run_coroutine_threadsafe(background.run(work, grader), background.loop)
 
 
-def run_blocking(work: Coroutine[Any, Any, T], grader: Grader) -> T:
+def run_blocking[T](work: Coroutine[Any, Any, T], grader: Grader) -> T:
     future = submit(work, grader)
     try:
         return future.result()

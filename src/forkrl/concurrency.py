@@ -4,10 +4,7 @@ import asyncio
 import gc
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
+from typing import Any
 
 ALLOCATIONS_A_COLLECTION = 20_000
 
@@ -24,11 +21,11 @@ async def gather(*work: Awaitable[Any]) -> list[Any]:
         raise
 
 
-async def each(work: Iterable[Awaitable[R]]) -> list[R]:
+async def each[R](work: Iterable[Awaitable[R]]) -> list[R]:
     return await gather(*work)
 
 
-async def staggered(starts: Iterable[Callable[[], Awaitable[R]]]) -> list[R]:
+async def staggered[R](starts: Iterable[Callable[[], Awaitable[R]]]) -> list[R]:
     """Like `each`, but the loop turns between starts, so early requests go out while later ones are built."""
     door = asyncio.Lock()
 
@@ -41,7 +38,7 @@ async def staggered(starts: Iterable[Callable[[], Awaitable[R]]]) -> list[R]:
         return await each(map(run, starts))
 
 
-async def map_with_progress(
+async def map_with_progress[T, R](
     function: Callable[[T], Awaitable[R]], items: Sequence[T], description: str, in_flight: int = 2048
 ) -> list[R]:
     """Results in the order of `items`. At most `in_flight` are begun at a time, which bounds memory."""

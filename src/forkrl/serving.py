@@ -69,7 +69,7 @@ class _Replica:
             with closing(HTTPConnection(LOOPBACK, self.port, timeout=5)) as connection:
                 connection.request("GET", "/health")
                 status = connection.getresponse().status
-        except (OSError, HTTPException):
+        except OSError, HTTPException:
             return None
         if status == 200:
             self.has_served, self.last_healthy = True, time.monotonic()

@@ -32,7 +32,7 @@ class Scripted:
 
 
 def grade(text, method=grade_direct, special=None, weights=(1, 1), **options):
-    criteria = tuple(map(Criterion, (LIGHT, WATER), weights))
+    criteria = tuple(map(Criterion, (LIGHT, WATER), weights, strict=True))
     task = Task("plants", (Message("user", "What do plants need?"),), criteria, REFERENCE)
     model = Scripted(special or {})
     grader = NliGrader("nli", PairPool(lambda: model))

@@ -24,7 +24,9 @@ class Case:
     def __init__(self, seed):
         self.chance = chance = random.Random(seed)
         weights = [chance.randint(1, 9), *chance.choices([-3, 0, 1, 2, 5], k=len(FACTS) - 1)]
-        self.task = Task("p", (Message("user", "Name stones."),), tuple(map(Criterion, FACTS, weights)))
+        self.task = Task(
+            "p", (Message("user", "Name stones."),), tuple(map(Criterion, FACTS, weights, strict=True))
+        )
         self.sentences = [
             self.sentence(
                 *chance.sample(FACTS, chance.choice([0, 1, 1, 2])), *["FALSE"] * (chance.random() < 0.15)

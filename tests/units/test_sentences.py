@@ -242,7 +242,7 @@ def test_the_shared_cases():
         found = texts(case["text"])
         if "units" in case:
             assert len(found) == len(case["units"]), case["name"]
-            assert all(map(str.__contains__, found, case["units"])), case["name"]
+            assert all(map(str.__contains__, found, case["units"], strict=True)), case["name"]
         else:
             assert len(found) >= case["min_units"], case["name"]
             assert any(case["in_a_unit"] in text for text in found), case["name"]

@@ -54,7 +54,7 @@ async def rubric_side(url: str, model: str, task: Task) -> AsyncIterator[Grade]:
             report = await criteria.grade(
                 text, PerCriterionOneShotGrader(generate), task.messages[-1].content
             )
-        except (ValueError, openai.LengthFinishReasonError):
+        except ValueError, openai.LengthFinishReasonError:
             return False
         return all(entry.reason != "Evaluation not found in response" for entry in report.report)
 

@@ -47,7 +47,7 @@ class Measurements:
             }
         return self._samples[source, scope]
 
-    def panels(self, result: Result, graders: Sequence[str], scope: str = "in_table") -> Iterator["Panel"]:
+    def panels(self, result: Result, graders: Sequence[str], scope: str = "in_table") -> Iterator[Panel]:
         for dataset in result.datasets:
             if not self.study.layout.data(dataset).is_dir():
                 raise InputError(f"data set {dataset} has not been prepared: run `snakemake {result.name}`")

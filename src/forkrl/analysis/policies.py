@@ -30,7 +30,7 @@ class Policy:
     def label(self) -> str:
         return f"{self.name} (ours)" if self.is_ours else self.name
 
-    def standards(self, shown: Sequence["Policy"]) -> list["Policy"]:
+    def standards(self, shown: Sequence[Policy]) -> list[Policy]:
         """The first standard run on this policy's training data. The base model has one a data set."""
         first = {other.runs[0].data: other for other in reversed(shown) if other.reward == "standard"}
         return [

@@ -20,7 +20,7 @@ class Sample:
     failed: Array
 
     @classmethod
-    def pooled(cls, samples: Sequence["Sample"]) -> "Sample":
+    def pooled(cls, samples: Sequence[Sample]) -> Sample:
         prompts, place = np.unique(np.concatenate([s.prompts for s in samples]), return_inverse=True)
         columns = np.hstack([(s.totals, s.counts, s.answered, s.failed) for s in samples])
         return cls(prompts, *(np.bincount(place, column).astype(np.float64) for column in columns))
@@ -33,7 +33,7 @@ class Sample:
     def count(self) -> int:
         return round(float(self.counts.sum()))
 
-    def against(self, other: "Sample", by: np.ufunc = np.subtract) -> Interval:
+    def against(self, other: Sample, by: np.ufunc = np.subtract) -> Interval:
         """Paired, on the prompts that both have a grade for."""
         shared = np.intersect1d(self.prompts[self.answered > 0], other.prompts[other.answered > 0])
         ours, theirs = np.searchsorted(self.prompts, shared), np.searchsorted(other.prompts, shared)

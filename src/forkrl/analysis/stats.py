@@ -113,7 +113,8 @@ def pearson(n: Array, x: Array, y: Array, xx: Array, yy: Array, xy: Array) -> Ar
     """Pearson's r from sums. It is undefined where either side is constant, up to rounding."""
     spread_x, spread_y = n * xx - x * x, n * yy - y * y
     varies = (spread_x > 1e-12 * n * xx) & (spread_y > 1e-12 * n * yy)
-    return np.where(varies, np.clip((n * xy - x * y) / np.sqrt(spread_x * spread_y), -1, 1), np.nan)
+    r: Array = np.clip((n * xy - x * y) / np.sqrt(spread_x * spread_y), -1, 1)
+    return np.where(varies, r, np.nan)
 
 
 def correlation_interval(clusters: Iterable[Sequence[tuple[float, float]]], *, seed: int = 0) -> Interval:

@@ -51,8 +51,7 @@ class Trial:
         return None if before is None or after is None else round(after - before, 9)
 
 
-# On Python 3.11, `asyncio.run` takes the repr of its result, which here would spell out every grade.
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Audit:
     grader: str
     rewards: list[str]

@@ -19,7 +19,7 @@ class Measure:
     statistic: Callable[..., Array]
     """Of the columns' sums."""
 
-    def less(self, other: "Measure", seed: int) -> Interval:
+    def less(self, other: Measure, seed: int) -> Interval:
         """On the items that both graded, each drawn for both at once."""
         width = self.sums.shape[1]
         both = np.hstack([self.sums, other.sums])[self.sums.any(axis=1) & other.sums.any(axis=1)]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from forkrl import limits
 from forkrl.datasets import make_task
@@ -14,8 +14,6 @@ from forkrl.errors import InputError
 from forkrl.grading.verdicts import Response
 from forkrl.task import Task
 from forkrl.units import Unit
-
-T = TypeVar("T")
 
 # Neither data set has rubrics, and every question to a grader is about a task that has one.
 RUBRIC = ["Answers the question that was asked."]
@@ -60,7 +58,7 @@ def read_preferred_pairs(path: Path) -> list[PreferredPair]:
     return _read(path, _preferred_pair)
 
 
-def _read(path: Path, parse: Callable[[Fields], Iterator[T]]) -> list[T]:
+def _read[T](path: Path, parse: Callable[[Fields], Iterator[T]]) -> list[T]:
     items: list[T] = []
     for place, row in file_rows(path):
         with located(f"{path}, {place}"):

@@ -4,7 +4,7 @@ import random
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar, get_args
+from typing import get_args
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -19,11 +19,8 @@ from forkrl.grading.failures import EVALUATION_FAILURE_LIMIT, TooManyFailures, c
 from forkrl.grading.settings import ChatGraderSettings, GraderSettings, Protocol
 from forkrl.report.table import Table
 
-T = TypeVar("T")
 
-
-# No repr, as for `audit.trials.Audit`.
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True)
 class Calibration:
     table: Table
     results: Sequence[tuple[Source, Mapping[str, Trial]]]
@@ -37,7 +34,7 @@ class Calibration:
 def read_sources(
     responses: Path | None, expertqa: Path | None, llmbar: Path | None, limit: int | None, seed: int
 ) -> list[Source]:
-    def some(items: list[T]) -> list[T]:
+    def some[T](items: list[T]) -> list[T]:
         # A larger limit keeps the smaller one's items, whose reference answers are already paid for.
         random.Random(seed).shuffle(items)
         return items[:limit]

@@ -56,7 +56,7 @@ class GraderOptions:
         ),
     ] = False
 
-    def settings(self) -> "GraderSettings":
+    def settings(self) -> GraderSettings:
         import json
 
         from pydantic import ValidationError
@@ -105,7 +105,7 @@ class GraderOptions:
 
         return {**described, "prompts": prompts_in_use(settings)}
 
-    def build(self, out: Path, *, cache: bool = True) -> "Grader":
+    def build(self, out: Path, *, cache: bool = True) -> Grader:
         """The grader, named after its model. Its cache and its record of spending are kept in `out`."""
         settings = self.settings()
         if settings.kind == "nli":

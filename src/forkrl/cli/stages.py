@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 GraderName = Annotated[str, typer.Option("--grader", help="The grader's name in the config.")]
 
 
-def _study(config: ConfigFile, *, dataset: str | None = None, grader: str | None = None) -> "Study":
+def _study(config: ConfigFile, *, dataset: str | None = None, grader: str | None = None) -> Study:
     from forkrl.config.load import load_study
 
     study = load_study(config)

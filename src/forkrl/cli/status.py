@@ -38,7 +38,7 @@ def status(
         print("\n\n".join(map(_describe, studies)))
 
 
-def _describe(runs: "list[RunStatus]") -> str:
+def _describe(runs: list[RunStatus]) -> str:
     rows = [HEADER, *map(_cells, runs)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = [f"Study {runs[0].study}"]
@@ -53,7 +53,7 @@ def _describe(runs: "list[RunStatus]") -> str:
     return "\n".join(lines)
 
 
-def _cells(run: "RunStatus") -> tuple[str, ...]:
+def _cells(run: RunStatus) -> tuple[str, ...]:
     figures = zip(
         (run.reward, run.recall, run.precision, run.n_chars, run.failure_rate),
         (".3f", ".1%", ".1%", ",.0f", ".1%"),

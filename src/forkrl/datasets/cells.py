@@ -76,7 +76,7 @@ def as_points(value: object) -> float:
             points = float(number)
             if math.isfinite(points):
                 return points
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         pass
     raise InputError(f"its points are {reprlib.repr(value)}: write a finite number, such as 5, -2 or 0.5")
 
@@ -88,7 +88,7 @@ def as_structure(text: str, what: str) -> Any:
     except (ValueError, RecursionError) as error:
         try:
             value = ast.literal_eval(text.strip())
-        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:
             value = None
         # numpy leaves out the commas, and Python would read ['a' 'b'] as ['ab'].
         if repr(value) == text.strip():

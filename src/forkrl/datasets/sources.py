@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeVar
 
 from forkrl.datasets import downloads
 from forkrl.datasets.cells import Fields, comparable, first_filled
@@ -18,7 +17,6 @@ from forkrl.errors import InputError
 from forkrl.store.rows import Prompt
 from forkrl.task import Message, Task
 
-T = TypeVar("T")
 TokenCounter = Callable[[Sequence[Task]], list[int]]
 
 PAPER_CRITERIA = range(8, 51)
@@ -163,7 +161,7 @@ def _text(messages: Sequence[Message]) -> str:
     return "\n".join(message.content for message in messages)
 
 
-def _sample_first(items: list[T], size: int, generator: random.Random) -> list[T]:
+def _sample_first[T](items: list[T], size: int, generator: random.Random) -> list[T]:
     """`generator.sample(items, size)`, followed by the items that it left."""
     chosen = generator.sample(range(len(items)), size)
     return [items[index] for index in (*chosen, *sorted(set(range(len(items))) - set(chosen)))]

@@ -2,11 +2,9 @@
 
 from collections import Counter
 from collections.abc import Awaitable, Sequence
-from typing import Literal, TypeVar
+from typing import Literal
 
 from forkrl.errors import ForkrlError
-
-T = TypeVar("T")
 
 FailureStatus = Literal["outage", "refusal", "bad_reply", "cut_reply", "timeout", "over_limit"]
 
@@ -36,7 +34,7 @@ class TooManyFailures(ForkrlError):
     pass
 
 
-async def attempt(question: Awaitable[T]) -> T | GradeFailure:
+async def attempt[T](question: Awaitable[T]) -> T | GradeFailure:
     try:
         return await question
     except GradeFailure as failure:

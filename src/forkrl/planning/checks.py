@@ -85,7 +85,7 @@ def grader_check(study: Study, name: str, settings: ChatGraderSettings, *, offli
     return Check(True, f"grader {name!r} {found}")
 
 
-async def _ask(study: Study, name: str, listings: "list[_Listing]") -> int | None:
+async def _ask(study: Study, name: str, listings: list[_Listing]) -> int | None:
     """Probe the grader, and give the shortest context that its replicas state."""
     try:
         async with build_grader(study, name, cache=False) as grader:
@@ -113,7 +113,7 @@ class _Listing(Transport):
             async with asyncio.timeout(self._timeout):
                 text = await self._client.get("/models", cast_to=str, options=self._options)
             models = _Models.model_validate_json(text).data
-        except (openai.APIError, TimeoutError, ValidationError):
+        except openai.APIError, TimeoutError, ValidationError:
             return None
         return next((listed.max_model_len for listed in models if listed.id == model), None)
 

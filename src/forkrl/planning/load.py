@@ -38,14 +38,14 @@ class Load:
             sum(request.output_tokens or 0 for request in answered),
         )
 
-    def __add__(self, other: "Load") -> "Load":
+    def __add__(self, other: Load) -> Load:
         return Load(
             self.requests + other.requests,
             self.input_tokens + other.input_tokens,
             self.output_tokens + other.output_tokens,
         )
 
-    def __mul__(self, factor: float) -> "Load":
+    def __mul__(self, factor: float) -> Load:
         return Load(self.requests * factor, self.input_tokens * factor, self.output_tokens * factor)
 
     def cost(self, settings: GraderSettings) -> float | None:

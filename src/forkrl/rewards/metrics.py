@@ -20,7 +20,7 @@ class Ratio:
         listed = list(values)
         return cls(sum(listed), len(listed))
 
-    def __add__(self, other: "Ratio") -> "Ratio":
+    def __add__(self, other: Ratio) -> Ratio:
         return Ratio(self.total + other.total, self.count + other.count)
 
     @property
@@ -72,7 +72,7 @@ class StepMetrics:
             failures=tuple(scored.failure for scored in responses if scored.failure),
         )
 
-    def __add__(self, other: "StepMetrics") -> "StepMetrics":
+    def __add__(self, other: StepMetrics) -> StepMetrics:
         return StepMetrics(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
 
     def figures(self) -> dict[str, float | None]:

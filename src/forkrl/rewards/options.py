@@ -1,7 +1,7 @@
 """A reward from keyword arguments, as a script or a trainer's config gives them."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import ValidationError
 
@@ -9,8 +9,6 @@ from forkrl.errors import InputError
 from forkrl.grading.base import Grader
 from forkrl.rewards import Reward, RewardSettings, reward_class
 from forkrl.settings import Settings
-
-S = TypeVar("S", bound=Settings)
 
 
 def make_reward(reward: str | type[Reward], grader: Grader, options: Mapping[str, Any]) -> Reward:
@@ -34,7 +32,7 @@ def check_grader(grader: object) -> None:
         raise InputError(f"expected a grader, such as forkrl.ChatGrader(...), not {type(grader).__name__}")
 
 
-def checked(settings: type[S], values: Mapping[str, Any]) -> S:
+def checked[S: Settings](settings: type[S], values: Mapping[str, Any]) -> S:
     try:
         return settings.model_validate(values)
     except ValidationError as error:

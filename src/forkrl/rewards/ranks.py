@@ -3,12 +3,10 @@
 import sys
 from collections.abc import Sequence
 from itertools import groupby
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
-def all_gather(value: T) -> tuple[list[T], int]:
+def all_gather[T](value: T) -> tuple[list[T], int]:
     """Every rank's value, and this rank's place among them."""
     # Where torch was never imported there is no process group, and no need to import it.
     distributed = sys.modules.get("torch.distributed")

@@ -100,5 +100,5 @@ def claim_folder(path: Path, command: str, source: Path) -> Iterator[OutFolder]:
 def _is_ours(folder: OutFolder) -> bool:
     try:
         return bool(json.loads(folder.record.read_bytes())["command"] == folder.command)
-    except (OSError, ValueError, LookupError, TypeError):
+    except OSError, ValueError, LookupError, TypeError:
         return False

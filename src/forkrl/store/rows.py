@@ -44,7 +44,7 @@ class Rollout:
         sample: int,
         text: str,
         finish_reason: str | None,
-    ) -> "Rollout":
+    ) -> Rollout:
         return cls(
             f"{run}/{stage}/{step}/{prompt_id}/{sample}", prompt_id, run, step, stage, text, finish_reason
         )

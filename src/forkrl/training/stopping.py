@@ -27,7 +27,7 @@ class Stopped(ForkrlError):
         return self.cause
 
     @classmethod
-    def by(cls, error: Exception) -> "Stopped":
+    def by(cls, error: Exception) -> Stopped:
         if isinstance(error, Stopped):
             return error
         return cls(str(error) if isinstance(error, ForkrlError) else f"{type(error).__name__}: {error}")
@@ -76,7 +76,7 @@ class WallClock:
     step_seconds: float = 0
 
     @classmethod
-    def until(cls, end: float | None) -> "WallClock":
+    def until(cls, end: float | None) -> WallClock:
         if end is None:
             return cls(float("inf"), 0)
         return cls(end, min(SAVE_SECONDS, SAVE_SHARE_OF_JOB * (end - time.time())))

@@ -20,9 +20,9 @@ class Job:
     stage: str
     folder: Path
     settings: object = None
-    reads: Sequence["Job"] = ()
+    reads: Sequence[Job] = ()
     """When one of these runs again, so does this job."""
-    after: Sequence["Job"] = ()
+    after: Sequence[Job] = ()
     """These come first, but running them again leaves this job alone."""
     gpus: int = 0
     minutes: int = 240

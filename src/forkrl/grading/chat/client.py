@@ -49,7 +49,7 @@ class Client:
         self._writer = BodyWriter(settings, prompts_in_use(settings))
         self._cache = AnswerCache(cache) if cache else None
         self._meter = Meter(name, settings, cap, record)
-        self._sessions: dict[asyncio.AbstractEventLoop, tuple[Session, AsyncGenerator[Session, None]]] = {}
+        self._sessions: dict[asyncio.AbstractEventLoop, tuple[Session, AsyncGenerator[Session]]] = {}
         # Jitter must not draw from, or be fixed by, the generator that a trainer seeds.
         self._jitter = random.Random()
 
@@ -92,7 +92,7 @@ class Client:
             self._sessions[loop] = await anext(lifetime), lifetime
         return self._sessions[loop][0]
 
-    async def _lifetime(self, loop: asyncio.AbstractEventLoop) -> AsyncGenerator[Session, None]:
+    async def _lifetime(self, loop: asyncio.AbstractEventLoop) -> AsyncGenerator[Session]:
         """A loop closes its open generators as it ends, so `asyncio.run` leaves no connection behind."""
         session = Session(self._urls, self._key, self.settings)
         try:

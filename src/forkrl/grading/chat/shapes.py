@@ -8,12 +8,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from string import ascii_uppercase
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic_core import CoreSchema, SchemaValidator
 from pydantic_core import core_schema as core
-
-T = TypeVar("T")
 
 ITEMS_A_REQUEST = 64
 ROW = 5
@@ -109,7 +107,7 @@ def in_rows(entry: Shape, count: int) -> Shape:
     return Shape(shape.schema, check, shape.tokens, shape.definitions)
 
 
-def rows(items: Sequence[T]) -> dict[str, Sequence[T]]:
+def rows[T](items: Sequence[T]) -> dict[str, Sequence[T]]:
     return dict(zip(ascii_uppercase, chunks(items, ROW), strict=False))
 
 
@@ -117,7 +115,7 @@ def labels(count: int) -> list[str]:
     return [f"{ascii_uppercase[index // ROW]}{index % ROW + 1}" for index in range(count)]
 
 
-def chunks(items: Sequence[T], size: int = ITEMS_A_REQUEST) -> list[Sequence[T]]:
+def chunks[T](items: Sequence[T], size: int = ITEMS_A_REQUEST) -> list[Sequence[T]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 

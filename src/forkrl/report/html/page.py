@@ -31,7 +31,7 @@ class Section:
     svg: str | None = None
 
     @classmethod
-    def of_table(cls, name: str, table: Table) -> "Section":
+    def of_table(cls, name: str, table: Table) -> Section:
         return cls(name, table.title, table.notes, table.blocks())
 
     @property

@@ -20,10 +20,10 @@ _UNDATED: dict[str, dict[str, None]] = {"pdf": {"CreationDate": None}, "svg": {"
 @dataclass(frozen=True)
 class Plot:
     title: str
-    figure: "Figure"
+    figure: Figure
     notes: Sequence[str] = ()
 
-    def noting(self, note: str | None) -> "Plot":
+    def noting(self, note: str | None) -> Plot:
         return replace(self, notes=[note, *self.notes]) if note else self
 
     def svg(self) -> str:

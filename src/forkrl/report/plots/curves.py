@@ -102,7 +102,7 @@ def _known_mean(values: Array, axis: int) -> Array:
         return np.asarray(np.nansum(values, axis=axis) / np.isfinite(values).sum(axis=axis))
 
 
-def _draw_seeds(axes: "Axes", seeds: Array, look: style.Look, name: str) -> None:
+def _draw_seeds(axes: Axes, seeds: Array, look: style.Look, name: str) -> None:
     steps = np.arange(1, seeds.shape[1] + 1)
     every = max(1, len(steps) // 8)
     axes.plot(steps, _known_mean(seeds, 0), **look._asdict(), markevery=every, ms=3, lw=1.2, label=name)
@@ -112,7 +112,7 @@ def _draw_seeds(axes: "Axes", seeds: Array, look: style.Look, name: str) -> None
         )
 
 
-def _label(axes: "Axes", title: str, measure: str) -> None:
+def _label(axes: Axes, title: str, measure: str) -> None:
     style.label(axes, title, "Step", measure)
     axes.locator_params("x", integer=True, nbins=6, min_n_ticks=1)
     style.say_if_empty(axes)

@@ -38,7 +38,7 @@ def front(points: Sequence[Point]) -> list[Point]:
     return sorted({p for p in points if not any(q != p and q[0] >= p[0] and q[1] >= p[1] for q in points)})
 
 
-def _draw(axes: "Axes", panel: Panel) -> list[str]:
+def _draw(axes: Axes, panel: Panel) -> list[str]:
     """Return the policies that have no point."""
     points, undrawn = [], []
     for policy in panel.policies:

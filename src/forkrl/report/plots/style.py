@@ -44,7 +44,7 @@ def applied() -> Iterator[None]:
 
 
 @contextmanager
-def canvas(rows: int, columns: int, *, width: float, height: float) -> Iterator[tuple["Figure", Any]]:
+def canvas(rows: int, columns: int, *, width: float, height: float) -> Iterator[tuple[Figure, Any]]:
     """The sizes are one panel's, in inches."""
     with applied():
         from matplotlib.figure import Figure
@@ -72,7 +72,7 @@ def bounds(estimates: Sequence[Estimate | None], scale: float) -> Array:
 
 
 def curve(
-    axes: "Axes",
+    axes: Axes,
     x: Sequence[int],
     estimates: Sequence[Estimate | None],
     look: Look,
@@ -85,17 +85,17 @@ def curve(
     axes.fill_between(x, low, high, color=look.color, alpha=0.1, linewidth=0)
 
 
-def label(axes: "Axes", title: str, x: str, y: str) -> None:
+def label(axes: Axes, title: str, x: str, y: str) -> None:
     axes.set(title=textwrap.fill(title, 48), xlabel=x, ylabel=y)
 
 
-def say_if_empty(axes: "Axes") -> None:
-    if not any(np.isfinite(line.get_xydata()).all(axis=1).any() for line in axes.lines):
+def say_if_empty(axes: Axes) -> None:
+    if not any(np.isfinite(np.asarray(line.get_xydata())).all(axis=1).any() for line in axes.lines):
         axes.text(0.5, 0.5, "not measured", ha="center", va="center", color="0.45", transform=axes.transAxes)
         axes.set(xticks=[], yticks=[])
 
 
-def legend(figure: "Figure") -> None:
+def legend(figure: Figure) -> None:
     found = {
         name: handle
         for axes in figure.axes

@@ -45,10 +45,10 @@ class Table:
     @classmethod
     def simple(
         cls, title: str, columns: Sequence[Column], rows: Sequence[Row], notes: Sequence[str] = ()
-    ) -> "Table":
+    ) -> Table:
         return cls(title, columns, [Section("", rows)], notes)
 
-    def noting(self, note: str | None) -> "Table":
+    def noting(self, note: str | None) -> Table:
         return replace(self, notes=[note, *self.notes]) if note else self
 
     def blocks(self, escape: Callable[[str], str] = str) -> list[Block]:
