@@ -99,7 +99,7 @@ def compare_ratios(
 
 
 def paired_difference(values: ArrayLike, others: ArrayLike, *, seed: int = 0) -> Interval:
-    return mean_interval(np.subtract(values, others, dtype=np.float64), seed=seed)
+    return mean_interval(np.asarray(values, np.float64) - np.asarray(others, np.float64), seed=seed)
 
 
 def share_interval(count: int, n: int) -> Interval:
