@@ -19,8 +19,8 @@ selection:
   responses: 8
 
 training:
-  steps: 5
-  prompts_per_step: 4
+  steps: 4
+  prompts_per_step: 3
   rollouts: 6
   max_response_tokens: 160
   temperature: 0.8
@@ -30,7 +30,7 @@ training:
   lora: {rank: 8, alpha: 16}
   micro_batch: 6
   gradient_checkpointing: false
-  log_sample: 6
+  log_sample: 3
   cores: 1
 
 runs:
