@@ -37,7 +37,8 @@ async def run_side(side: str, server: str, model: str, task: Task, texts: Sequen
     cost.failed += len(texts) - valid
     cost.rounds.append(seconds / valid)
     cost.response_tokens += sum([await count_tokens(server, model, text) for text in texts])
-    print(f"{side}: {valid} of {len(texts)} in {seconds:.1f} s", file=sys.stderr, flush=True)
+    tokens = f"{cost.uncached:,} uncached and {cost.output:,} output tokens so far"
+    print(f"{side}: {valid} of {len(texts)} in {seconds:.1f} s; {tokens}", file=sys.stderr, flush=True)
 
 
 async def compare(
