@@ -22,13 +22,13 @@ training:
   steps: 4
   prompts_per_step: 3
   rollouts: 6
-  max_response_tokens: 160
+  max_response_tokens: 128
   temperature: 0.8
   learning_rate: 1.0e-3
   warmup: 0
   kl: 0
   lora: {rank: 8, alpha: 16}
-  micro_batch: 6
+  micro_batch: 3
   gradient_checkpointing: false
   log_sample: 3
   cores: 1
