@@ -22,7 +22,7 @@ training:
   steps: 4
   prompts_per_step: 3
   rollouts: 6
-  max_response_tokens: 128
+  max_response_tokens: 160
   temperature: 0.8
   learning_rate: 1.0e-3
   warmup: 0

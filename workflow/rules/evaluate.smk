@@ -7,6 +7,8 @@ rule evaluate:
         layout.log("evaluate/{run}/{dataset}/{grader}-{key}"),
     wildcard_constraints:
         grader=one_of(study.graders.keys() - jobs.hosted),
+    # The longest jobs go first, so that no core waits at the end: training, then rollout and this.
+    priority: 1
     threads: wire.threads(jobs.evaluate)
     resources:
         **wire.resources(jobs.evaluate),

@@ -5,6 +5,7 @@ rule rollout:
         touch(layout.rollouts("{run}", "{dataset}") / DONE),
     log:
         layout.log("rollout/{run}/{dataset}-{key}"),
+    priority: 1
     threads: wire.threads(jobs.rollout)
     resources:
         **wire.resources(jobs.rollout),

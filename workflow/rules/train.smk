@@ -33,6 +33,7 @@ rule train:
         touch(layout.run("{run}") / DONE),
     log:
         layout.log("train/{run}-{key}"),
+    priority: 2
     threads: wire.threads(jobs.train)
     resources:
         **wire.resources(jobs.train),
