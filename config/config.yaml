@@ -19,7 +19,7 @@ selection:
   responses: 8
 
 training:
-  steps: 4
+  steps: 3
   prompts_per_step: 3
   rollouts: 6
   max_response_tokens: 160
