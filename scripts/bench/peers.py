@@ -20,6 +20,9 @@ from support.vllm import real_server
 from forkrl.task import Task
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+RACING = ("fast", *PEERS)
+# `paper` is there for its token count, and on a CPU takes minutes for each response.
+PAPER_RESPONSES = 2
 
 
 async def run_side(side: str, server: str, model: str, task: Task, texts: Sequence[str], cost: Cost) -> None:
@@ -43,7 +46,8 @@ async def run_side(side: str, server: str, model: str, task: Task, texts: Sequen
 
 async def compare(
     server: str, model: str, tasks: Sequence[Task], texts: Sequence[str], group: int, rounds: int
-) -> tuple[dict[str, Cost], Cost]:
+) -> tuple[dict[str, Cost], dict[str, Cost], Cost]:
+    """The race, the two protocols on the same few responses, and `fast` on a whole group."""
     # The server's first grammar with reasons, and each package's first call, take seconds once.
     for side in SIDES:
         await run_side(
@@ -52,15 +56,16 @@ async def compare(
     costs: dict[str, Cost] = defaultdict(Cost)
     for index in range(rounds):
         responses = [texts[(index * group + sample) % len(texts)] for sample in range(group)]
-        for side in reversed(SIDES) if index % 2 else SIDES:
-            # `paper` is there for its token count, which one round settles.
-            if side != "paper" or index == 0:
-                await run_side(side, server, model, tasks[index], responses, costs[side])
+        for side in reversed(RACING) if index % 2 else RACING:
+            await run_side(side, server, model, tasks[index], responses, costs[side])
+    protocols = {"fast": Cost(), "paper": Cost()}
+    for side, cost in protocols.items():
+        await run_side(side, server, model, tasks[0], texts[:PAPER_RESPONSES], cost)
     if group == workload.GROUP_SIZE:
-        return costs, costs["fast"]
+        return costs, protocols, costs["fast"]
     whole_group = Cost()
     await run_side("fast", server, model, tasks[0], texts[: workload.GROUP_SIZE], whole_group)
-    return costs, whole_group
+    return costs, protocols, whole_group
 
 
 def row(side: str, cost: Cost) -> list[str]:
@@ -90,8 +95,8 @@ def main(
         group, rounds = 2, 1
     tasks, texts = workload.read_rubrics(rubrics), workload.read_texts(responses, chars)
     with tempfile.TemporaryDirectory() as folder, real_server(model, Path(folder, "server.log")) as server:
-        costs, whole_group = asyncio.run(compare(server, model, tasks, texts, group, rounds))
-    fast, paper = costs["fast"], costs["paper"]
+        costs, protocols, whole_group = asyncio.run(compare(server, model, tasks, texts, group, rounds))
+    fast = costs["fast"]
     print(
         f"{model}; rounds: {rounds}; responses a round: {group}; criteria: {len(tasks[0].criteria)}; "
         f"tokens a response: {fast.response_tokens / (group * rounds):,.0f}. "
@@ -99,13 +104,15 @@ def main(
     )
     header = ["Grader", "Measures", "Seconds", "Requests", "Uncached prompt tokens", "Output tokens", "Valid"]
     print_table(header, (row(side, cost) for side, cost in costs.items()))
+    print(f"The two protocols, on {PAPER_RESPONSES} responses:\n")
+    print_table(header, (row(side, cost) for side, cost in protocols.items()))
     lead = min(costs[peer].seconds / costs[peer].valid for peer in PEERS) / (fast.seconds / fast.valid)
-    output = (fast.output / fast.valid) / (paper.output / paper.valid)
+    fast_output, paper_output = (cost.output / cost.valid for cost in protocols.values())
     uncached = whole_group.uncached / whole_group.response_tokens
     conclude(
         [
             Target("Speed of `fast` against the fastest peer", lead, 5, " times", at_least=True),
-            Target("Output tokens of `fast` against `paper`", output, 0.2),
+            Target("Output tokens of `fast` against `paper`", fast_output / paper_output, 0.2),
             Target(
                 "Uncached prompt of `fast` in a group of 16, against the responses", uncached, 2, " times"
             ),
