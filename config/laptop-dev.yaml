@@ -22,7 +22,7 @@ training:
   warmup: 0
   kl: 0
   lora: {rank: 8, alpha: 16}
-  micro_batch: 6
+  micro_batch: 3
   gradient_checkpointing: false
   log_sample: 2
   save_every: 2
