@@ -13,7 +13,7 @@ graders:
 
 training:
   grader: minilm
-  steps: 20
+  steps: 12
   prompts_per_step: 4
   rollouts: 6
   max_response_tokens: 256
@@ -31,7 +31,7 @@ training:
 runs:
   standard: {reward: standard}
   fork: {reward: fork, beta: 1}
-  fork-beta1.25: {reward: fork, beta: 1.25}
+  fork-beta0.5: {reward: fork, beta: 0.5}
 
 evaluation:
   graders: [reference]
