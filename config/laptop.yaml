@@ -16,13 +16,13 @@ training:
   steps: 10
   prompts_per_step: 4
   rollouts: 6
-  max_response_tokens: 192
+  max_response_tokens: 256
   temperature: 0.8
   learning_rate: 1.0e-3
   warmup: 0
   kl: 0
   lora: {rank: 8, alpha: 16}
-  micro_batch: 3
+  micro_batch: 2
   gradient_checkpointing: false
   log_sample: 2
   save_every: 2
@@ -32,7 +32,7 @@ runs:
   standard: {reward: standard}
   fork: {reward: fork, beta: 1}
   # A response at the length cap loses about half of the reward's range.
-  length_penalty: {reward: length_penalty, penalty: 0.5, penalty_chars: 800, in_all: false}
+  length_penalty: {reward: length_penalty, penalty: 0.5, penalty_chars: 1200, in_all: false}
 
 seeds: [0, 1]
 
